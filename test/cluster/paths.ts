@@ -1,0 +1,21 @@
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const repository = fileURLToPath(new URL('../..', import.meta.url));
+const root = join(repository, '.cluster');
+const state = join(root, 'state');
+
+export const paths = {
+  repository,
+  root,
+  kubeconfig: join(root, 'kubeconfig'),
+  bin: join(root, 'bin'),
+  /** `HOST/PATH` below this folder is served as `https://HOST/PATH`. */
+  hosts: join(root, 'hosts'),
+  /** Tools and image layers, which outlive the cluster. */
+  cache: join(root, 'cache'),
+  /** Everything that goes with the cluster. */
+  state,
+  logs: join(state, 'logs'),
+  caCertificate: join(state, 'ca.crt'),
+} as const;
