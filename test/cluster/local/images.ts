@@ -1,12 +1,10 @@
-import { copyFile, mkdir, rm, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { paths } from '../paths.ts';
 import type { Image } from '../provider.ts';
 import { BUILD_CA_BUNDLE, nodeImage } from './base-image.ts';
 import { buildah, imageId } from './buildah.ts';
 import { PAUSE_IMAGE } from './init/options.ts';
-import { nodeCommand } from './namespaces.ts';
 
 export async function buildWithBuildah({ tag, dockerfile, context }: Image): Promise<string> {
   const caBundle = process.env.SSL_CERT_FILE ?? '/etc/ssl/certs/ca-certificates.crt';
@@ -21,15 +19,6 @@ export async function buildWithBuildah({ tag, dockerfile, context }: Image): Pro
     context,
   );
   return imageId(tag);
-}
-
-export async function loadIntoContainerd(tag: string): Promise<void> {
-  const archive = join(paths.state, 'image.tar');
-  await rm(archive, { force: true });
-  await buildah('push', '--quiet', tag, `docker-archive:${archive}:${tag}`);
-  const [enter, ...options] = nodeCommand();
-  await execa(enter, [...options, 'ctr', '--namespace=k8s.io', 'images', 'import', archive]);
-  await rm(archive);
 }
 
 /** Every Pod needs a pause container. catatonit is a static program that can be one. */

@@ -6,8 +6,9 @@ import { paths } from '../paths.ts';
 import type { Provider } from '../provider.ts';
 import { condaPrefix } from '../tools.ts';
 import { together } from '../wait.ts';
-import { buildPauseImage, buildWithBuildah, loadIntoContainerd } from './images.ts';
+import { buildPauseImage, buildWithBuildah } from './images.ts';
 import { ADMIN_KUBECONFIG, API_PORT, PAUSE_IMAGE } from './init/options.ts';
+import { loadIntoContainerd } from './load.ts';
 import { nodeCommand, startNode, stopNode } from './namespaces.ts';
 import { checkMachine, installDebianPackages } from './requirements.ts';
 
