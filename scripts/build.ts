@@ -1,7 +1,11 @@
+import { chmodSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 
+const programs = { skillgate: 'src/worker/main.ts', 'skillgate-operator': 'src/operator/main.ts' };
+
+rmSync('dist', { recursive: true, force: true });
 await build({
-  entryPoints: { skillgate: 'src/worker/main.ts', 'skillgate-operator': 'src/operator/main.ts' },
+  entryPoints: programs,
   outdir: 'dist',
   bundle: true,
   minifySyntax: true,
@@ -11,6 +15,7 @@ await build({
   target: 'node20.19',
   // The CommonJS packages in the bundle call require() for Node's own modules.
   banner: {
-    js: "#!/usr/bin/env node\nimport { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
+    js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
   },
 });
+for (const name of Object.keys(programs)) chmodSync(`dist/${name}.js`, 0o755);

@@ -1,0 +1,13 @@
+{{- define "skillgate.labels" -}}
+app.kubernetes.io/name: skillgate
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{- define "skillgate.operatorSelector" -}}
+app.kubernetes.io/name: skillgate
+app.kubernetes.io/component: operator
+{{- end }}
+
+{{- define "skillgate.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}

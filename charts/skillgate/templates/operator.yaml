@@ -1,0 +1,120 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: skillgate
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+spec:
+  # There is no leader election, so two operators must never run at once.
+  replicas: 1
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels: {{- include "skillgate.operatorSelector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "skillgate.operatorSelector" . | nindent 8 }}
+      annotations:
+        # A mesh's proxy would hide from a sandbox whether it reached the operator or the proxy.
+        sidecar.istio.io/inject: "false"
+        linkerd.io/inject: disabled
+        {{- with .Values.extraCaCertificates }}
+        skillgate.dev/ca-checksum: {{ sha256sum . | quote }}
+        {{- end }}
+    spec:
+      serviceAccountName: skillgate
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: operator
+          image: {{ include "skillgate.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [skillgate-operator]
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
+            - name: SKILLGATE_IMAGE
+              value: {{ include "skillgate.image" . | quote }}
+            - name: SKILLGATE_IMAGE_PULL_POLICY
+              value: {{ .Values.image.pullPolicy }}
+            - name: SKILLGATE_SETTINGS
+              value: {{ pick .Values "logLevel" "storeSize" "sandbox" | toJson | quote }}
+            {{- if .Values.extraCaCertificates }}
+            - name: NODE_EXTRA_CA_CERTS
+              value: /etc/skillgate/ca.pem
+            {{- end }}
+          ports:
+            - { name: health, containerPort: 8080 }
+            - { name: gateway, containerPort: 8443 }
+            - { name: canary, containerPort: 8444 }
+          startupProbe:
+            httpGet: { path: /healthz, port: health }
+            periodSeconds: 1
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: { path: /readyz, port: health }
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: { path: /healthz, port: health }
+            timeoutSeconds: 10
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - { name: store, mountPath: /var/cache/skillgate }
+            {{- if .Values.extraCaCertificates }}
+            - { name: ca, mountPath: /etc/skillgate, readOnly: true }
+            {{- end }}
+      volumes:
+        - name: store
+          emptyDir: {}
+        {{- if .Values.extraCaCertificates }}
+        - name: ca
+          configMap:
+            name: skillgate-ca
+        {{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: skillgate
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "skillgate.operatorSelector" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 8080
+    # The canary is open on this side, so that only a sandbox's own egress rule can close it.
+    - from:
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: {{ .Values.sandbox.namespace }}
+      ports:
+        - port: 8443
+        - port: 8444
+{{- with .Values.extraCaCertificates }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: skillgate-ca
+  namespace: {{ $.Release.Namespace }}
+  labels: {{- include "skillgate.labels" $ | nindent 4 }}
+data:
+  ca.pem: {{ quote . }}
+{{- end }}

@@ -1,0 +1,61 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: skillgate
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: skillgate
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [skillgate.dev]
+    resources: [skillinstalls, skillsourcepolicies]
+    verbs: [list, watch]
+  - apiGroups: [skillgate.dev]
+    resources: [skillinstalls/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: skillgate
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: skillgate }
+subjects:
+  - { kind: ServiceAccount, name: skillgate, namespace: {{ .Release.Namespace }} }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: skillgate
+  namespace: {{ .Values.sandbox.namespace }}
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: skillgate
+  namespace: {{ .Values.sandbox.namespace }}
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: skillgate }
+subjects:
+  - { kind: ServiceAccount, name: skillgate, namespace: {{ .Release.Namespace }} }

@@ -1,0 +1,51 @@
+{{- if eq .Values.sandbox.namespace .Release.Namespace }}
+{{- fail "sandbox.namespace must differ from the release's namespace: its NetworkPolicy would cut the operator off" }}
+{{- end }}
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {{ .Values.sandbox.namespace }}
+  labels:
+    {{- include "skillgate.labels" . | nindent 4 }}
+    pod-security.kubernetes.io/enforce: restricted
+    istio-injection: disabled
+  annotations:
+    linkerd.io/inject: disabled
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sandbox
+  namespace: {{ .Values.sandbox.namespace }}
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+automountServiceAccountToken: false
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: gateway-only
+  namespace: {{ .Values.sandbox.namespace }}
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+spec:
+  podSelector: {}
+  policyTypes: [Ingress, Egress]
+  egress:
+    - to:
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: {{ .Release.Namespace }}
+          podSelector:
+            matchLabels: {{- include "skillgate.operatorSelector" . | nindent 14 }}
+      ports:
+        - port: 8443
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: sandboxes
+  namespace: {{ .Values.sandbox.namespace }}
+  labels: {{- include "skillgate.labels" . | nindent 4 }}
+spec:
+  hard:
+    # A finished Pod counts until the kubelet has cleared it away.
+    pods: {{ mul .Values.sandbox.maxJobs 8 | quote }}

@@ -1,0 +1,42 @@
+# No image is published: build the Dockerfile and push it to a registry that your nodes can pull from.
+image:
+  repository: localhost/skillgate
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+
+# PEM certificates that the gateway trusts besides the public ones.
+extraCaCertificates: ""
+
+# The SkillSourcePolicy named "default". Without any policy, every install is refused.
+defaultPolicy:
+  enabled: true
+  spec:
+    allowedHosts:
+      - github.com
+      - modelscope.cn
+
+logLevel: info
+
+# Disk for the cache of pulled skills.
+storeSize: 1Gi
+
+resources:
+  requests: { cpu: 100m, memory: 192Mi }
+  limits: { memory: 512Mi }
+
+sandbox:
+  # The chart creates it. Put nothing else in it.
+  namespace: skillgate-sandbox
+  # Sandboxes that may work at once.
+  maxJobs: 8
+  resources:
+    requests: { cpu: 100m, memory: 128Mi, ephemeral-storage: 64Mi }
+    # Keep ephemeral-storage above the policies' limits.download.
+    limits: { cpu: "2", memory: 512Mi, ephemeral-storage: 2Gi }
+  # How long a Pod may take to start and dial in.
+  startTimeout: 120s
+  # How long the network plugin may take to apply NetworkPolicy to a new Pod.
+  isolationTimeout: 15s
+  # Pull even where NetworkPolicy is not enforced. A sandbox that is taken over can then reach your network.
+  dangerouslySkipIsolationProof: false

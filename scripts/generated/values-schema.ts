@@ -1,0 +1,29 @@
+import * as z from 'zod';
+import { settingsSchema } from '../../src/operator/config.ts';
+
+const anything = z.record(z.string(), z.unknown());
+
+const valuesSchema = settingsSchema.extend({
+  image: z.object({
+    repository: z.string().min(1),
+    tag: z.union([z.string(), z.int()]),
+    pullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']),
+  }),
+  extraCaCertificates: z.string().regex(/^$|-----BEGIN CERTIFICATE-----/),
+  // The CRD checks the rest of the policy.
+  defaultPolicy: z.object({ enabled: z.boolean(), spec: z.looseObject({ allowedHosts: z.array(z.string()) }) }),
+  resources: anything,
+  // Helm adds this to a chart that is a dependency.
+  global: anything.optional(),
+});
+
+export function valuesJsonSchema(): object {
+  return z.toJSONSchema(valuesSchema, {
+    target: 'draft-7',
+    io: 'input',
+    override: ({ jsonSchema }) => {
+      // A mistyped value must not pass for one that took effect.
+      if (jsonSchema.properties) jsonSchema.additionalProperties ??= false;
+    },
+  });
+}

@@ -1,0 +1,12 @@
+export const GROUP = 'skillgate.dev';
+export const VERSION = 'v1alpha1';
+export const API_VERSION = `${GROUP}/${VERSION}`;
+
+export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
+export const COMPONENT_LABEL = 'app.kubernetes.io/component';
+export const MANAGER = 'skillgate';
+
+/** Names the SkillInstall that wrote a ConfigMap. */
+export const INSTALL_ANNOTATION = `${GROUP}/install`;
+export const REVISION_ANNOTATION = `${GROUP}/revision`;
+export const DIGEST_ANNOTATION = `${GROUP}/digest`;

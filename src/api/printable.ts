@@ -1,0 +1,20 @@
+// Controls, direction marks, line separators and lone surrogates: whatever a terminal or a log would act on.
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
+
+/** Makes outside text safe to show on one line, in at most `maxLength` characters. */
+export function printable(text: string, maxLength = 1000): string {
+  const escaped = text
+    .slice(0, maxLength + 1)
+    .replace(UNPRINTABLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  return escaped.length > maxLength ? `${escaped.slice(0, maxLength - 1).replace(/\p{Cs}$/u, '')}…` : escaped;
+}
+
+export function quote(text: string): string {
+  return `"${printable(text, 200)}"`;
+}
+
+/** `a, b, c and 4 more` */
+export function shortList(items: readonly string[], most = 5): string {
+  const shown = items.slice(0, most).join(', ');
+  return items.length > most ? `${shown} and ${items.length - most} more` : shown;
+}

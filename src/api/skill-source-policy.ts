@@ -1,0 +1,139 @@
+import * as z from 'zod';
+import { metadataSchema } from './metadata.ts';
+import { byteSize, durationText, toMilliseconds } from './units.ts';
+
+/** The most skills that one job may hold: an install's record of them must fit into etcd. */
+export const MAX_SKILLS = 4000;
+
+const labelSelector = z.object({
+  matchLabels: z.record(z.string(), z.string()).optional().describe('Labels that a namespace must all have.'),
+  matchExpressions: z
+    .array(
+      z
+        .object({
+          key: z.string().max(317),
+          operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
+          values: z.array(z.string().max(63)).max(1000).optional(),
+        })
+        .meta({
+          'x-kubernetes-validations': [
+            {
+              rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+              message: 'In and NotIn need values; Exists and DoesNotExist take none',
+            },
+          ],
+        }),
+    )
+    .max(64)
+    .optional()
+    .describe('Requirements that a namespace must all meet.'),
+});
+export type LabelSelector = z.infer<typeof labelSelector>;
+
+const host = z
+  .string()
+  .max(260)
+  .meta({
+    'x-kubernetes-validations': [
+      {
+        rule: "self.matches('^ *[^ /:*@?#,]+ *$')",
+        message: 'must be one exact host name such as github.com, with no scheme, port, path or wildcard',
+      },
+    ],
+  });
+
+const repositoryPattern = z
+  .string()
+  .max(512)
+  .meta({
+    'x-kubernetes-validations': [
+      {
+        rule: "self.matches('^ *(https://)?[^ /:*]+[.][^ /:*]+(/([*]|[^/*]+))+/? *$')",
+        message: 'must be HOST/OWNER/REPOSITORY, such as github.com/acme/skills; * stands only for a whole segment',
+      },
+    ],
+  });
+
+const network = z
+  .union([z.cidrv4(), z.cidrv6()])
+  .meta({ anyOf: undefined, type: 'string', format: 'cidr', maxLength: 49 });
+
+function count(fallback: number, max: number, description: string): z.ZodDefault<z.ZodInt> {
+  return z.int().min(1).max(max).default(fallback).describe(description);
+}
+
+const limits = z.object({
+  files: count(1000, 50_000, 'Files in one skill.'),
+  entries: count(2000, 100_000, 'Files and folders in one skill.'),
+  depth: count(64, 256, 'Segments in the path of a file within its skill; SKILL.md has one.'),
+  size: byteSize('100Mi', 'Bytes in one skill.'),
+  skills: count(2000, MAX_SKILLS, 'Skills in one install.'),
+  totalSize: byteSize('500Mi', 'Bytes in all the skills of one install.'),
+  download: byteSize('1Gi', 'Bytes that one pull may download.'),
+  timeout: durationText
+    .default('300s')
+    .meta({
+      description: 'Time that one pull may take, from when its sandbox gets the job.',
+      'x-kubernetes-validations': [
+        { rule: "duration(self) >= duration('1s') && duration(self) <= duration('1h')", message: 'must be 1s to 1h' },
+      ],
+    })
+    .transform(toMilliseconds),
+});
+/** Sizes are in bytes and the time-out is in milliseconds. */
+export type Limits = z.infer<typeof limits>;
+
+export const policySpecSchema = z.object({
+  namespaceSelector: labelSelector.default({}).describe('The namespaces that this policy selects. Empty selects all.'),
+  priority: z
+    .int32()
+    .default(0)
+    .describe('Of the policies that select a namespace, the highest governs it. A tie refuses its installs.'),
+  // No default: deleting the last entry leaves null, and a default would switch the hosts back on.
+  allowedHosts: z
+    .array(host)
+    .max(256)
+    .describe('The exact hosts that skills may come from. An empty list turns remote sources off.'),
+  repositories: z
+    .array(repositoryPattern)
+    .max(1000)
+    .optional()
+    .describe('If set, only these repositories. * stands for one path segment or, at the end, for one or more.'),
+  privateNetworks: z
+    .array(network)
+    .max(256)
+    .default([])
+    .describe('Networks that an allowed host may resolve to, besides public addresses.'),
+  validation: z
+    .enum(['Lenient', 'Strict'])
+    .default('Lenient')
+    .describe('Lenient reports departures from the Agent Skills specification as findings. Strict refuses them.'),
+  limits: limits.prefault({}).describe('What one skill and one pull may use.'),
+});
+export type PolicySpec = z.infer<typeof policySpecSchema>;
+
+export interface Policy {
+  name: string;
+  spec: PolicySpec;
+}
+
+/** A policy that cannot be read still claims its namespaces, so that a laxer one does not take them over. */
+export interface BrokenPolicy {
+  name: string;
+  spec: Pick<PolicySpec, 'namespaceSelector' | 'priority'>;
+  error: string;
+}
+
+const claimSchema = policySpecSchema
+  .pick({ namespaceSelector: true, priority: true })
+  .catch({ namespaceSelector: {}, priority: Number.MAX_SAFE_INTEGER });
+
+export const policyObjectSchema = z
+  .object({ metadata: metadataSchema, spec: z.unknown() })
+  .transform(({ metadata, spec }) => {
+    const parsed = policySpecSchema.safeParse(spec);
+    const policy: Policy | BrokenPolicy = parsed.success
+      ? { name: metadata.name, spec: parsed.data }
+      : { name: metadata.name, spec: claimSchema.parse(spec), error: z.prettifyError(parsed.error) };
+    return { metadata, policy };
+  });

@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { type FileHandle, open, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { CheckedFiles } from './boundary.ts';
+import { CutStream } from './bytes.ts';
+import { SkillDigests } from './digest.ts';
+import type { FileInfo, StreamFile } from './stream.ts';
+
+const CHUNK_BYTES = 256 * 1024;
+
+interface SpooledFile extends FileInfo {
+  offset: number;
+}
+
+export interface BundledSkill {
+  digest: string;
+  bytes: number;
+  files: readonly SpooledFile[];
+}
+
+/** Skills that passed the boundary: their bytes end to end in one file on disk, and an index in memory. */
+export class Bundle {
+  readonly path: string;
+  readonly skills: readonly BundledSkill[];
+
+  private constructor(path: string, skills: BundledSkill[]) {
+    this.path = path;
+    this.skills = skills;
+  }
+
+  /** No path from the stream ever names anything on the operator's disk. */
+  static async spool(files: CheckedFiles, skillCount: number, folder: string): Promise<Bundle> {
+    const path = join(folder, randomUUID());
+    const digests = new SkillDigests();
+    const index = Array.from({ length: skillCount }, (): SpooledFile[] => []);
+    async function* contents(): AsyncGenerator<Buffer> {
+      let offset = 0;
+      for await (const { bytes, ...file } of digests.observe(files)) {
+        index[file.skill]?.push({ ...file, offset });
+        offset += file.size;
+        yield* bytes;
+      }
+    }
+    // Opened first, or a stream that fails at once could be cleaned up before its file appears.
+    const handle = await open(path, 'wx', 0o600);
+    try {
+      await pipeline(contents(), createWriteStream('', { fd: handle, highWaterMark: CHUNK_BYTES }));
+    } catch (error) {
+      await rm(path, { force: true });
+      throw error;
+    }
+    const skills = index.map((skillFiles, skill) => ({
+      digest: digests.of(skill),
+      bytes: skillFiles.reduce((sum, file) => sum + file.size, 0),
+      files: skillFiles,
+    }));
+    return new Bundle(path, skills);
+  }
+
+  /** The files of the given skills, numbered by their position in `skills`. */
+  async *read(skills: readonly number[], wanted: (file: FileInfo) => boolean = () => true): AsyncGenerator<StreamFile> {
+    const handle = await open(this.path);
+    try {
+      for (const [position, skill] of skills.entries()) {
+        for (const { offset, ...file } of this.skills[skill]?.files.filter(wanted) ?? []) {
+          yield { ...file, skill: position, bytes: readRange(handle, offset, file.size) };
+        }
+      }
+    } finally {
+      await handle.close();
+    }
+  }
+
+  async discard(): Promise<void> {
+    await rm(this.path, { force: true });
+  }
+}
+
+async function* readRange(handle: FileHandle, offset: number, size: number): AsyncGenerator<Buffer> {
+  for (let done = 0; done < size; ) {
+    const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - done));
+    const { bytesRead } = await handle.read(buffer, 0, buffer.length, offset + done);
+    if (bytesRead === 0) throw new CutStream();
+    done += bytesRead;
+    yield buffer.subarray(0, bytesRead);
+  }
+}

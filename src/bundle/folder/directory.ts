@@ -1,0 +1,81 @@
+import {
+  closeSync,
+  constants,
+  createReadStream,
+  type Dirent,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  type Stats,
+} from 'node:fs';
+import type { Bytes } from '../bytes.ts';
+
+const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
+
+export const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
+
+/**
+ * A folder held open, so that no link, even one planted while we work, can lead an operation elsewhere.
+ * Node has no openat(); on Linux a path through /proc/self/fd does the same.
+ */
+export class Directory {
+  private readonly descriptor: number;
+
+  private constructor(descriptor: number) {
+    this.descriptor = descriptor;
+  }
+
+  /** `path` is the caller's own, and so is trusted. */
+  static open(path: string): Directory {
+    return new Directory(openSync(path, O_RDONLY | O_DIRECTORY));
+  }
+
+  /** A path to one entry, for any call that does not follow a link in its last segment. */
+  at(name: string): string {
+    return `/proc/self/fd/${this.descriptor}/${name}`;
+  }
+
+  stat(name: string): Stats | undefined {
+    return lstatSync(this.at(name), { throwIfNoEntry: false });
+  }
+
+  entries(): Dirent[] {
+    return readdirSync(this.at(''), { withFileTypes: true });
+  }
+
+  read(name: string): Bytes {
+    // Not blocking, or a FIFO in a file's place would hang the open.
+    return createReadStream('', { fd: openSync(this.at(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK) });
+  }
+
+  /** Opens the folder at `path`, one segment at a time. A link on the way fails with ENOTDIR. */
+  enter(path: string, { create = false } = {}): Directory {
+    let here = Directory.open(this.at('.'));
+    for (const name of path.split('/').filter((segment) => segment !== '' && segment !== '.')) {
+      const parent = here;
+      try {
+        if (create && !parent.stat(name)) mkdirSync(parent.at(name), 0o755);
+        here = new Directory(openSync(parent.at(name), O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+      } finally {
+        parent.close();
+      }
+    }
+    return here;
+  }
+
+  /** Acts on the entry at `path` through the folder that holds it. */
+  within<T>(path: string, act: (parent: Directory, name: string) => T, options = { create: false }): T {
+    const slash = path.lastIndexOf('/');
+    const parent = this.enter(path.slice(0, slash + 1), options);
+    try {
+      return act(parent, path.slice(slash + 1));
+    } finally {
+      parent.close();
+    }
+  }
+
+  close(): void {
+    closeSync(this.descriptor);
+  }
+}

@@ -1,0 +1,75 @@
+import { rmdirSync, unlinkSync } from 'node:fs';
+import { posix } from 'node:path';
+import { SKILL_FILE } from '../../skill/name.ts';
+import { SkillDigests } from '../digest.ts';
+import type { StreamFile } from '../stream.ts';
+import { type Directory, errorCode } from './directory.ts';
+
+// One skill's folder, in which the files that the record lists are ours and any others are not.
+
+/** The folders that hold `files`, each after its parent. */
+export function foldersOf(files: readonly string[]): Set<string> {
+  return new Set(files.flatMap((path) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))));
+}
+
+/** The topmost entries that someone else put into the folder. */
+export function foreignEntries(root: Directory, name: string, files: readonly string[]): string[] {
+  const [ourFiles, ourFolders] = [new Set(files), foldersOf(files)];
+  const below = (folder: string): string[] =>
+    root
+      .within(posix.join(name, folder, '/'), (directory) => directory.entries())
+      .flatMap((entry) => {
+        const path = posix.join(folder, entry.name);
+        if (!entry.isDirectory()) return ourFiles.has(path) ? [] : [path];
+        return ourFolders.has(path) ? below(path) : [path];
+      });
+  return below('');
+}
+
+/** The digest of our files as they are now, or undefined if one is missing or is no regular file. */
+export async function digestOnDisk(
+  root: Directory,
+  name: string,
+  files: readonly string[],
+): Promise<string | undefined> {
+  function* contents(): Generator<StreamFile> {
+    for (const path of files) {
+      yield root.within(`${name}/${path}`, (parent, leaf) => {
+        const stats = parent.stat(leaf);
+        if (!stats?.isFile()) throw new Error('not a regular file');
+        return { skill: 0, path, executable: (stats.mode & 0o100) !== 0, size: stats.size, bytes: parent.read(leaf) };
+      });
+    }
+  }
+  return new SkillDigests().consume(contents()).then(
+    (digests) => digests.of(0),
+    () => undefined,
+  );
+}
+
+/** SKILL.md goes first, so what is left is never taken for a skill. Folders that still hold something stay. */
+export function removeOurFiles(root: Directory, name: string, files: readonly string[]): void {
+  const remove = (path: string, how: (path: string) => void): void => {
+    try {
+      root.within(path, (parent, leaf) => how(parent.at(leaf)));
+    } catch (error) {
+      if (!['ENOENT', 'ENOTDIR', 'EISDIR', 'ENOTEMPTY'].includes(errorCode(error) ?? '')) throw error;
+    }
+  };
+  const paths = [...files.filter((path) => path === SKILL_FILE), ...files].map((path) => `${name}/${path}`);
+  for (const path of paths) remove(path, unlinkSync);
+  for (const folder of [...foldersOf([`${name}/`, ...paths])].reverse()) remove(folder, rmdirSync);
+}
+
+/** Deletes all of a folder of our own making. */
+export function removeTree(parent: Directory, name: string): void {
+  const stats = parent.stat(name);
+  if (stats?.isDirectory()) {
+    parent.within(`${name}/`, (folder) => {
+      for (const entry of folder.entries()) removeTree(folder, entry.name);
+    });
+    rmdirSync(parent.at(name));
+  } else if (stats) {
+    unlinkSync(parent.at(name));
+  }
+}

@@ -1,0 +1,110 @@
+import { closeSync, fdatasync, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { Failure } from '../../api/failure.ts';
+import { quote } from '../../api/printable.ts';
+import { SKILL_FILE } from '../../skill/name.ts';
+import { SkillDigests } from '../digest.ts';
+import type { Files, StreamFile } from '../stream.ts';
+import type { Directory } from './directory.ts';
+import { BOOKKEEPING, type RecordEntry } from './record.ts';
+import { removeOurFiles, removeTree } from './skill-folder.ts';
+
+const STAGING = 'staging';
+const NEW = `${BOOKKEEPING}/${STAGING}/new`;
+const OLD = `${BOOKKEEPING}/${STAGING}/old`;
+const HELD_BACK = `${BOOKKEEPING}/${STAGING}/held-back`;
+const MAX_OPEN_FILES = 64;
+
+export interface WantedSkill {
+  name: string;
+  /** Of the files as they are to be written. */
+  digest: string;
+}
+
+export interface StagedSkill extends WantedSkill {
+  files: string[];
+  /** Where each file waits. A SKILL.md waits under another name, so that nothing staged looks like a skill. */
+  places: Map<string, string>;
+}
+
+/** Writes and verifies new versions beside the live ones, on the same file system. */
+export async function stage(root: Directory, skills: readonly WantedSkill[], files: Files): Promise<StagedSkill[]> {
+  root.within(`${BOOKKEEPING}/${STAGING}`, (books, name) => mkdirSync(books.at(name), 0o700));
+  const places = skills.map(() => new Map<string, string>());
+  const digests = new SkillDigests();
+  let syncing: Promise<unknown>[] = [];
+  let count = 0;
+  for await (const file of digests.observe(files)) {
+    const isSkillFile = /(^|\/)skill\.md$/i.test(file.path);
+    const place = isSkillFile ? `${HELD_BACK}/${count++}` : `${NEW}/${skills[file.skill]?.name}/${file.path}`;
+    places[file.skill]?.set(file.path, place);
+    const descriptor = await writeFile(root, place, file);
+    // Synced side by side; one at a time would take seconds on a network disk.
+    const synced = promisify(fdatasync)(descriptor).finally(() => closeSync(descriptor));
+    synced.catch(() => {});
+    syncing.push(synced);
+    if (syncing.length >= MAX_OPEN_FILES) syncing = await Promise.all(syncing).then(() => []);
+  }
+  await Promise.all(syncing);
+
+  return skills.map((skill, position) => {
+    if (digests.of(position) !== skill.digest) {
+      throw new Failure('InvalidAnswer', `skill ${quote(skill.name)} does not match its digest; it has been altered`);
+    }
+    const waiting = places[position] ?? new Map<string, string>();
+    return { ...skill, files: [...waiting.keys()], places: waiting };
+  });
+}
+
+async function writeFile(root: Directory, path: string, { executable, bytes }: StreamFile): Promise<number> {
+  const mode = executable ? 0o755 : 0o644;
+  const descriptor = root.within(path, (parent, name) => openSync(parent.at(name), 'wx', mode), { create: true });
+  try {
+    for await (const chunk of bytes) writeFileSync(descriptor, chunk);
+    return descriptor;
+  } catch (error) {
+    closeSync(descriptor);
+    throw error;
+  }
+}
+
+/** Both ends are opened first, so `between` and the rename follow each other as closely as they can. */
+function move(root: Directory, from: string, to: string, between?: () => void): void {
+  root.within(from, (source, name) => {
+    const rename = (destination: Directory, newName: string): void => {
+      between?.();
+      renameSync(source.at(name), destination.at(newName));
+    };
+    root.within(to, rename, { create: true });
+  });
+}
+
+/** A reader sees the old folder, then for an instant none, then the new one. */
+export function swapFolder(root: Directory, { name, places }: StagedSkill): void {
+  for (const [path, place] of places) if (place.startsWith(HELD_BACK)) move(root, place, `${NEW}/${name}/${path}`);
+  root.within(
+    `${OLD}/${name}`,
+    (old) => {
+      move(root, `${NEW}/${name}`, name, () => root.stat(name) && renameSync(root.at(name), old.at(name)));
+      removeOurFiles(old, name, [SKILL_FILE]);
+    },
+    { create: true },
+  );
+}
+
+/** For a folder that must stay because other people's files are in it. It is no skill until the last rename. */
+export function swapFiles(root: Directory, { name, places }: StagedSkill, oldFiles: readonly string[]): void {
+  removeOurFiles(root, name, oldFiles);
+  const skillFileLast = [...places].sort(([a], [b]) => Number(a === SKILL_FILE) - Number(b === SKILL_FILE));
+  for (const [path, place] of skillFileLast) move(root, place, `${name}/${path}`);
+}
+
+/** Puts back a folder that was caught between its two renames, and drops whatever else is staged. */
+export function clearStaging(root: Directory, entries: readonly RecordEntry[]): void {
+  for (const { name, digest } of entries) {
+    if (digest !== undefined || root.stat(name)) continue;
+    const wasMovedAway = root.within(`${OLD}/${name}`, (old) => old.stat(name), { create: true });
+    if (wasMovedAway) move(root, `${OLD}/${name}`, name);
+  }
+  root.within(`${BOOKKEEPING}/${STAGING}`, removeTree);
+}

@@ -1,0 +1,163 @@
+import { Failure } from '../../api/failure.ts';
+import { quote } from '../../api/printable.ts';
+import type { Files } from '../stream.ts';
+import type { Directory } from './directory.ts';
+import { BOOKKEEPING, type FolderRecord, type RecordEntry, readRecord, writeRecord } from './record.ts';
+import { digestOnDisk, foldersOf, foreignEntries, removeOurFiles } from './skill-folder.ts';
+import { clearStaging, type StagedSkill, stage, swapFiles, swapFolder, type WantedSkill } from './staging.ts';
+
+/** What one install's share of a folder should be. */
+export interface Share {
+  install: string;
+  revision: string;
+  digest: string;
+  skills: readonly WantedSkill[];
+}
+
+export interface TakenName {
+  name: string;
+  message: string;
+}
+
+/** Nothing was changed. */
+export class NamesTaken extends Failure {
+  readonly taken: TakenName[];
+
+  constructor(taken: TakenName[]) {
+    super('Conflict', taken[0]?.message ?? '');
+    this.taken = taken;
+  }
+}
+
+/** Keeps a folder of skills. A reader never sees part of a skill, and what it did not write it never touches. */
+export class TreeWriter {
+  private readonly root: Directory;
+  private readonly entries: Map<string, RecordEntry>;
+  private installs: FolderRecord['installs'];
+  private saved: string;
+
+  private constructor(root: Directory, record: FolderRecord) {
+    this.root = root;
+    this.entries = new Map(record.skills.map((entry) => [entry.name, entry]));
+    this.installs = record.installs;
+    this.saved = JSON.stringify(record);
+  }
+
+  /** Also cleans up after a writer that was killed. Only one writer may have a folder at a time. */
+  static async open(root: Directory): Promise<TreeWriter> {
+    // Any user id may read what we write.
+    process.umask(0o022);
+    const books = root.enter(BOOKKEEPING, { create: true });
+    const record = await readRecord(books).finally(() => books.close());
+    clearStaging(root, record.skills);
+    return new TreeWriter(root, record);
+  }
+
+  /** `fetch` is asked only for the skills that differ from what is on disk, by their positions in the share. */
+  async write(share: Share, fetch: (skills: number[]) => Promise<Files>): Promise<void> {
+    this.refuse(
+      share,
+      share.skills.map(({ name }) => ({ name, why: this.whyTaken(name, share.install) })),
+    );
+    const changed: number[] = [];
+    for (const [position, skill] of share.skills.entries()) if (!(await this.isIntact(skill))) changed.push(position);
+    try {
+      const wanted = changed.flatMap((position) => share.skills[position] ?? []);
+      if (wanted.length > 0) this.swapIn(share, await stage(this.root, wanted, await fetch(changed)));
+    } finally {
+      clearStaging(this.root, [...this.entries.values()]);
+    }
+    this.keepOnly(share);
+  }
+
+  /** Removes the install's skills that the share does not list. It needs no free space until they are gone. */
+  keepOnly({ install, revision, digest, skills }: Share): void {
+    const kept = new Set(skills.map(({ name }) => name));
+    for (const { name, owner, files } of [...this.entries.values()]) {
+      if (owner !== install || kept.has(name)) continue;
+      removeOurFiles(this.root, name, files);
+      if (this.root.stat(name)) this.entries.set(name, { name, files: [] });
+      else this.entries.delete(name);
+    }
+    const others = this.installs.filter(({ name }) => name !== install);
+    const installs = kept.size > 0 ? [...others, { name: install, revision, digest }] : others;
+    this.installs = installs.sort((a, b) => a.name.localeCompare(b.name));
+    this.save();
+  }
+
+  private swapIn(share: Share, staged: StagedSkill[]): void {
+    this.refuse(
+      share,
+      staged.map((skill) => ({ name: skill.name, why: this.whyBlocked(skill) })),
+    );
+    const swaps = staged.map((skill) => ({ skill, oldFiles: this.ourFiles(skill.name) }));
+    // Recorded first, so that wherever we are killed, the next writer knows every file as ours.
+    for (const { skill, oldFiles } of swaps) {
+      const files = [...new Set([...oldFiles, ...skill.files])];
+      this.entries.set(skill.name, { name: skill.name, owner: share.install, files });
+    }
+    this.save();
+    for (const { skill, oldFiles } of swaps) {
+      if (this.foreignIn(skill.name, oldFiles).length > 0) swapFiles(this.root, skill, oldFiles);
+      else swapFolder(this.root, skill);
+      this.entries.set(skill.name, {
+        name: skill.name,
+        owner: share.install,
+        digest: skill.digest,
+        files: skill.files,
+      });
+    }
+  }
+
+  private async isIntact({ name, digest }: WantedSkill): Promise<boolean> {
+    return (
+      this.entries.get(name)?.digest === digest && (await digestOnDisk(this.root, name, this.ourFiles(name))) === digest
+    );
+  }
+
+  private ourFiles(name: string): string[] {
+    return this.entries.get(name)?.files ?? [];
+  }
+
+  private foreignIn(name: string, files: string[]): string[] {
+    return this.root.stat(name) ? foreignEntries(this.root, name, files) : [];
+  }
+
+  private whyTaken(name: string, install: string): string | undefined {
+    const [entry, stats] = [this.entries.get(name), this.root.stat(name)];
+    if (entry?.owner !== undefined && entry.owner !== install && stats) {
+      return `belongs to SkillInstall ${quote(entry.owner)}`;
+    }
+    return stats && !(entry && stats.isDirectory()) ? 'exists and was not written by Skillgate' : undefined;
+  }
+
+  private whyBlocked({ name, files }: StagedSkill): string | undefined {
+    const needed = new Set([...files, ...foldersOf(files)]);
+    const inTheWay = this.foreignIn(name, this.ourFiles(name)).find((path) => needed.has(path));
+    return inTheWay && `holds ${quote(inTheWay)}, which Skillgate did not write and would have to replace`;
+  }
+
+  private refuse(share: Share, verdicts: { name: string; why?: string }[]): void {
+    const taken = verdicts.flatMap(({ name, why }) => {
+      if (why === undefined) return [];
+      const message = `the folder ${quote(name)} ${why}; free it, or set targetName: ${this.freeName(name, share)}`;
+      return [{ name, message }];
+    });
+    if (taken.length > 0) throw new NamesTaken(taken);
+  }
+
+  private freeName(name: string, share: Share): string {
+    for (let version = 2; ; version++) {
+      const proposal = `${[...name].slice(0, 56).join('')}-v${version}`;
+      if (!this.root.stat(proposal) && !share.skills.some((skill) => skill.name === proposal)) return proposal;
+    }
+  }
+
+  private save(): void {
+    const record = { installs: this.installs, skills: [...this.entries.values()] };
+    const text = JSON.stringify(record);
+    if (text === this.saved) return;
+    this.root.within(`${BOOKKEEPING}/`, (books) => writeRecord(books, record));
+    this.saved = text;
+  }
+}

@@ -1,0 +1,34 @@
+import * as z from 'zod';
+import { MAX_SKILLS } from '../api/skill-source-policy.ts';
+import { isSafeName } from '../skill/name.ts';
+import { problemSchema } from './protocol.ts';
+
+const size = z.number();
+
+export const pullJobSchema = z.object({
+  kind: z.literal('pull'),
+  locations: z.array(z.object({ ref: z.string().optional(), path: z.string() })),
+  skills: z.array(z.object({ name: z.string(), path: z.string().optional() })).optional(),
+  ownCommitsOnly: z.boolean(),
+  limits: z.object({ files: size, entries: size, depth: size, size, skills: size, totalSize: size }),
+});
+export type PullJob = z.infer<typeof pullJobSchema>;
+
+export const MAX_SHOWN_PATH = 1024;
+export const MAX_DUPLICATES = 10;
+const shownPath = z.string().max(MAX_SHOWN_PATH);
+
+const skillResultSchema = z.object({
+  name: z.string().max(255).refine(isSafeName, 'a name is not safe as a folder'),
+  path: shownPath,
+  duplicates: z.array(shownPath).max(MAX_DUPLICATES),
+  problem: problemSchema.optional(),
+});
+export type SkillResult = z.infer<typeof skillResultSchema>;
+
+export const pullAnswerSchema = z.object({
+  revision: z.object({ ref: z.string().max(255).optional(), commit: z.string().regex(/^[0-9a-f]{40}$/) }),
+  /** One for each that was asked for, in order; or all that the source offers. */
+  skills: z.array(skillResultSchema).max(MAX_SKILLS),
+});
+export type PullAnswer = z.infer<typeof pullAnswerSchema>;

@@ -1,0 +1,50 @@
+import * as z from 'zod';
+import { byteSize, durationText, toMilliseconds } from '../api/units.ts';
+
+const quantities = z.record(z.string(), z.union([z.string(), z.number()]));
+
+/** The chart's values that the operator reads. The chart passes them on as JSON. */
+export const settingsSchema = z.object({
+  logLevel: z.enum(['debug', 'info', 'warn', 'error']),
+  storeSize: byteSize('1Gi', 'Disk for the cache of pulled skills.'),
+  sandbox: z.object({
+    namespace: z.string().min(1).describe('The chart creates it. Put nothing else in it.'),
+    maxJobs: z.int().min(1).describe('Sandboxes that may work at once.'),
+    resources: z.object({ requests: quantities, limits: quantities }),
+    startTimeout: durationText.describe('How long a Pod may take to start and dial in.').transform(toMilliseconds),
+    isolationTimeout: durationText.describe('How long NetworkPolicy may take to apply.').transform(toMilliseconds),
+    dangerouslySkipIsolationProof: z.boolean().describe('Pull even where NetworkPolicy is not enforced.'),
+  }),
+});
+
+const environmentSchema = z.object({
+  // Without it the Kubernetes client would fall back to localhost:8080.
+  KUBERNETES_SERVICE_HOST: z.string(),
+  POD_IP: z.union([z.ipv4(), z.ipv6()]),
+  SKILLGATE_IMAGE: z.string(),
+  SKILLGATE_IMAGE_PULL_POLICY: z.string(),
+  SKILLGATE_SETTINGS: z
+    .string()
+    .transform((text): unknown => JSON.parse(text))
+    .pipe(settingsSchema),
+});
+
+export interface Config extends z.infer<typeof settingsSchema> {
+  podAddress: string;
+  image: { name: string; pullPolicy: string };
+}
+
+/** The chart's Deployment and NetworkPolicies name the same ports and folder. */
+export const PORTS = { health: 8080, gateway: 8443, canary: 8444 };
+export const STORE_FOLDER = '/var/cache/skillgate';
+
+export function readConfig(environment: NodeJS.ProcessEnv): Config {
+  const parsed = environmentSchema.safeParse(environment);
+  if (!parsed.success) throw new Error(`run the operator through its chart: ${z.prettifyError(parsed.error)}`);
+  const { POD_IP, SKILLGATE_IMAGE, SKILLGATE_IMAGE_PULL_POLICY, SKILLGATE_SETTINGS } = parsed.data;
+  return {
+    ...SKILLGATE_SETTINGS,
+    podAddress: POD_IP,
+    image: { name: SKILLGATE_IMAGE, pullPolicy: SKILLGATE_IMAGE_PULL_POLICY },
+  };
+}

@@ -1,0 +1,59 @@
+import { lookup } from 'node:dns';
+import { isIP, type LookupFunction } from 'node:net';
+import { LRUCache } from 'lru-cache';
+import { Agent, type Dispatcher } from 'undici';
+import { Failure } from '../../api/failure.ts';
+import { quote } from '../../api/printable.ts';
+import type { Policy } from '../../api/skill-source-policy.ts';
+import { isAllowedAddress } from '../../policy/addresses.ts';
+
+export type UpstreamRequest = Pick<Dispatcher.RequestOptions, 'method' | 'headers' | 'body' | 'signal'>;
+
+/** Connections to sources. Each goes to an address that was checked, with no second look-up in between. */
+export class Upstream {
+  // A connection that one policy allowed must not serve another.
+  private readonly agents = new LRUCache<string, Agent>({ max: 64, dispose: (agent) => void agent.close() });
+
+  request(url: URL, policy: Policy, request: UpstreamRequest): Promise<Dispatcher.ResponseData> {
+    // An address in a URL is never looked up.
+    if (isIP(url.hostname)) checkAddresses(url.hostname, [url.hostname], policy);
+    const key = JSON.stringify([policy.name, policy.spec.privateNetworks]);
+    // The job's own time-out bounds the waiting.
+    const agent =
+      this.agents.get(key) ??
+      new Agent({
+        connect: { lookup: checkedLookup(policy) },
+        keepAliveTimeout: 30_000,
+        headersTimeout: 0,
+        bodyTimeout: 0,
+      });
+    this.agents.set(key, agent);
+    return agent.request({ ...request, origin: url.origin, path: url.pathname + url.search });
+  }
+}
+
+function checkedLookup(policy: Policy): LookupFunction {
+  return (host, options, done) => {
+    // The final dot skips the cluster's search domains, under which a tenant's Service could pose as the host.
+    lookup(`${host.replace(/\.$/, '')}.`, { all: true }, (error, found) => {
+      try {
+        if (error) throw error;
+        const addresses = found.map(({ address }) => address);
+        checkAddresses(host, addresses, policy);
+      } catch (refusal) {
+        return done(refusal as Error, '');
+      }
+      return options.all ? done(null, found) : done(null, found[0]?.address ?? '', found[0]?.family);
+    });
+  };
+}
+
+function checkAddresses(host: string, addresses: string[], { name, spec }: Policy): void {
+  const refused = addresses.find((address) => !isAllowedAddress(address, spec.privateNetworks));
+  if (refused === undefined) return;
+  throw new Failure(
+    'SourceNotAllowed',
+    `host ${quote(host)} resolves to ${refused}, which is not public and not in privateNetworks of ` +
+      `SkillSourcePolicy ${quote(name)}; ask a cluster admin to add its network`,
+  );
+}

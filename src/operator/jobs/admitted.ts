@@ -1,0 +1,87 @@
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
+import { Failure } from '../../api/failure.ts';
+import type { JobPod } from './pod.ts';
+
+// What must come back as it was sent, which for most is absent. Admission may still choose the image's
+// registry, the resources, the runtime and the node, as clusters commonly do.
+const POD_FIELDS = [
+  'volumes',
+  'initContainers',
+  'ephemeralContainers',
+  'automountServiceAccountToken',
+  'serviceAccountName',
+  'enableServiceLinks',
+  'hostNetwork',
+  'hostPID',
+  'hostIPC',
+  'resourceClaims',
+  'restartPolicy',
+];
+const CONTAINER_FIELDS = [
+  'command',
+  'args',
+  'envFrom',
+  'volumeMounts',
+  'volumeDevices',
+  'ports',
+  'lifecycle',
+  'livenessProbe',
+  'readinessProbe',
+  'startupProbe',
+];
+// These only ever confine a Pod further.
+const CONFINEMENTS = ['seLinuxOptions', 'appArmorProfile'];
+
+const fields = z.record(z.string(), z.unknown());
+const shapeSchema = z.object({
+  metadata: z.object({ labels: fields.default({}) }),
+  spec: z.looseObject({
+    securityContext: fields.default({}),
+    containers: z.array(
+      z.looseObject({
+        securityContext: fields.default({}),
+        env: z.array(z.object({ name: z.string(), valueFrom: z.unknown().optional() })).default([]),
+      }),
+    ),
+  }),
+});
+
+type Fields = Record<string, unknown>;
+
+function changed(names: string[], sent: Fields, admitted: Fields, prefix: string): string[] {
+  return names.filter((name) => !isDeepStrictEqual(sent[name], admitted[name])).map((name) => prefix + name);
+}
+
+function changedSecurity(sent: Fields, admitted: Fields, prefix: string): string[] {
+  const names = Object.keys({ ...sent, ...admitted }).filter((name) => !CONFINEMENTS.includes(name));
+  return changed(names, sent, admitted, `${prefix}securityContext.`);
+}
+
+/** A webhook may have given the Pod a token, a Secret, a host path or company. Such a Pod gets no job. */
+export function checkAdmitted(pod: JobPod, reply: unknown): void {
+  const [sent, admitted] = [shapeSchema.parse(JSON.parse(JSON.stringify(pod))), shapeSchema.parse(reply)];
+  const [ours] = sent.spec.containers;
+  const [theirs, ...company] = admitted.spec.containers;
+  const changes = [
+    ...changed(Object.keys(sent.metadata.labels), sent.metadata.labels, admitted.metadata.labels, 'label '),
+    ...changed(POD_FIELDS, sent.spec, admitted.spec, ''),
+    ...changedSecurity(sent.spec.securityContext, admitted.spec.securityContext, ''),
+  ];
+  if (!ours || !theirs || company.length > 0) changes.push('containers');
+  else {
+    changes.push(
+      ...changed(CONTAINER_FIELDS, ours, theirs, 'container '),
+      ...changedSecurity(ours.securityContext, theirs.securityContext, 'container '),
+    );
+    // AKS spells out the variables that the kubelet adds anyway.
+    if (theirs.env.some(({ name, valueFrom }) => valueFrom || !name.startsWith('KUBERNETES_'))) changes.push('env');
+  }
+  if (changes.length > 0) {
+    throw new Failure(
+      'SandboxTampered',
+      `admission changed the Pod's ${changes.join(', ')}, so it got no job; ` +
+        `exempt Skillgate's Pods in namespace "${pod.metadata.namespace}" from the webhook or policy that did it`,
+    );
+  }
+}

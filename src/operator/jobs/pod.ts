@@ -1,0 +1,75 @@
+import type { V1OwnerReference, V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import { COMPONENT_LABEL, MANAGED_BY_LABEL, MANAGER } from '../../api/names.ts';
+import { type Invitation, invitationArguments } from '../../job/protocol.ts';
+import type { Config } from '../config.ts';
+
+export const SANDBOX_ACCOUNT = 'sandbox';
+const USER = 65532;
+
+export interface JobPod extends V1Pod {
+  metadata: { name: string; namespace: string; labels: Record<string, string>; ownerReferences: V1OwnerReference[] };
+  spec: V1PodSpec;
+}
+
+export interface PodOrder {
+  name: string;
+  owner: V1OwnerReference;
+  invitation: Invitation;
+  deadlineMs: number;
+}
+
+/** Nothing in it comes from a tenant: the Pod learns its job only after it has dialled in. */
+export function sandboxPod({ image, sandbox }: Config, { name, owner, invitation, deadlineMs }: PodOrder): JobPod {
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      name,
+      namespace: sandbox.namespace,
+      labels: { [MANAGED_BY_LABEL]: MANAGER, [COMPONENT_LABEL]: 'sandbox' },
+      // AWS's network plugin may not enforce policy on a Pod that has no owner.
+      ownerReferences: [owner],
+    },
+    spec: {
+      restartPolicy: 'Never',
+      serviceAccountName: SANDBOX_ACCOUNT,
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      // Kubernetes wants at least one name server. Nothing listens on this one.
+      dnsPolicy: 'None',
+      dnsConfig: { nameservers: ['127.0.0.1'] },
+      // Ends the Pod even if the operator is gone.
+      activeDeadlineSeconds: Math.ceil(deadlineMs / 1000),
+      // Not 0: that deletes the object, and with it the Pod's NetworkPolicy, while its processes still run.
+      terminationGracePeriodSeconds: 1,
+      securityContext: {
+        runAsNonRoot: true,
+        runAsUser: USER,
+        runAsGroup: USER,
+        seccompProfile: { type: 'RuntimeDefault' },
+      },
+      containers: [
+        {
+          name: 'worker',
+          image: image.name,
+          imagePullPolicy: image.pullPolicy,
+          command: ['skillgate', 'work'],
+          args: invitationArguments(invitation),
+          resources: { requests: asText(sandbox.resources.requests), limits: asText(sandbox.resources.limits) },
+          securityContext: {
+            readOnlyRootFilesystem: true,
+            allowPrivilegeEscalation: false,
+            capabilities: { drop: ['ALL'] },
+          },
+          terminationMessagePolicy: 'FallbackToLogsOnError',
+          volumeMounts: [{ name: 'scratch', mountPath: '/tmp' }],
+        },
+      ],
+      volumes: [{ name: 'scratch', emptyDir: {} }],
+    },
+  };
+}
+
+function asText(quantities: Record<string, string | number>): Record<string, string> {
+  return Object.fromEntries(Object.entries(quantities).map(([name, amount]) => [name, String(amount)]));
+}

@@ -1,0 +1,51 @@
+/** Hands out a fixed number of places, to each queue in turn, so that one busy namespace cannot starve the rest. */
+export class Turns {
+  // A Map keeps insertion order, so the queue that has waited longest comes first.
+  private readonly queues = new Map<string, Set<() => void>>();
+  private free: number;
+
+  constructor(places: number) {
+    this.free = places;
+  }
+
+  async run<T>(queue: string, signal: AbortSignal, task: () => Promise<T>): Promise<T> {
+    await this.take(queue, signal);
+    try {
+      return await task();
+    } finally {
+      this.free += 1;
+      this.admit();
+    }
+  }
+
+  private take(name: string, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const queue = this.queues.get(name) ?? new Set();
+      const leave = (): void => {
+        queue.delete(enter);
+        if (queue.size === 0) this.queues.delete(name);
+        reject(signal.reason);
+      };
+      const enter = (): void => {
+        signal.removeEventListener('abort', leave);
+        resolve();
+      };
+      signal.addEventListener('abort', leave, { once: true });
+      this.queues.set(name, queue.add(enter));
+      this.admit();
+    });
+  }
+
+  private admit(): void {
+    const [first] = this.queues;
+    const [enter] = first?.[1] ?? [];
+    if (this.free === 0 || !first || !enter) return;
+    const [name, queue] = first;
+    queue.delete(enter);
+    this.queues.delete(name);
+    if (queue.size > 0) this.queues.set(name, queue);
+    this.free -= 1;
+    enter();
+  }
+}

@@ -1,0 +1,155 @@
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import * as z from 'zod';
+import type { KubeObject } from '../../api/metadata.ts';
+import { backOffMs } from '../back-off.ts';
+import { ApiError, type KubeClient } from './client.ts';
+import { keyOf, METADATA_ONLY, METADATA_ONLY_LIST } from './paths.ts';
+
+const PAGE_SIZE = '250';
+// The server ends each watch after this long, so a longer silence means a dead connection.
+const WATCH_SECONDS = 120;
+const GONE = 410;
+
+const pageSchema = z.object({
+  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
+  items: z.array(z.unknown()).nullable(),
+});
+const eventSchema = z.object({ type: z.string(), object: z.unknown() });
+const versionSchema = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
+const errorSchema = z.object({ code: z.number(), message: z.string() });
+
+export interface Watched<T> {
+  path: string;
+  schema: z.ZodType<T>;
+  labelSelector?: string;
+  metadataOnly?: boolean;
+}
+
+/** `after` is absent for a deletion, `before` for a creation. */
+export type Listener<T> = (after: T | undefined, before: T | undefined) => void;
+
+/**
+ * A cache of one resource, kept by list and watch, that outlasts every fault. The library's informer stops at the
+ * first error, cannot ask for metadata alone and cannot be told of our own writes.
+ */
+export class Informer<T extends KubeObject> {
+  private readonly objects = new Map<string, T>();
+  private readonly listeners: Listener<T>[] = [];
+  private readonly client: KubeClient;
+  private readonly watched: Watched<T>;
+  private readonly log: Logger;
+  private version?: string;
+
+  constructor(client: KubeClient, watched: Watched<T>, log: Logger) {
+    this.client = client;
+    this.watched = watched;
+    this.log = log.child({ watch: watched.path });
+  }
+
+  /** Resolves once the cache is filled, and keeps it so until `signal` aborts. */
+  start(signal: AbortSignal): Promise<void> {
+    return new Promise((filled) => void this.supervise(filled, signal));
+  }
+
+  onChange(listener: Listener<T>): void {
+    this.listeners.push(listener);
+  }
+
+  get(key: string): T | undefined {
+    return this.objects.get(key);
+  }
+
+  all(): T[] {
+    return [...this.objects.values()];
+  }
+
+  /** Takes the reply to a write of ours, so that the next reconcile does not act on what came before it. */
+  remember(reply: unknown): void {
+    const object = this.watched.schema.parse(reply);
+    if (this.get(keyOf(object.metadata))?.metadata.uid === object.metadata.uid) this.upsert(object);
+  }
+
+  private async supervise(filled: () => void, signal: AbortSignal): Promise<void> {
+    for (let failures = 0; !signal.aborted; ) {
+      const started = Date.now();
+      try {
+        this.version ??= await this.list();
+        filled();
+        await this.watch(this.version, signal);
+      } catch (error) {
+        // After an error from the server itself, our version may be too old, or from a restored etcd.
+        if (error instanceof ApiError) this.version = undefined;
+        const isRoutine = signal.aborted || (error instanceof ApiError && error.code === GONE);
+        if (!isRoutine) this.log.warn({ err: error }, 'watch failed; starting it again');
+      }
+      failures = Date.now() - started > 10_000 ? 0 : failures + 1;
+      await sleep(backOffMs(failures, 100, 4000));
+    }
+  }
+
+  private async list(): Promise<string> {
+    const accept = this.watched.metadataOnly ? METADATA_ONLY_LIST : undefined;
+    const vanished = new Set(this.objects.keys());
+    for (let next = ''; ; ) {
+      const path = this.pathWith({ limit: PAGE_SIZE, continue: next });
+      const { metadata, items } = pageSchema.parse(await this.client.call('GET', path, { accept }));
+      for (const object of (items ?? []).flatMap((item) => this.parse(item) ?? [])) {
+        vanished.delete(keyOf(object.metadata));
+        this.upsert(object);
+      }
+      next = metadata.continue ?? '';
+      if (next !== '') continue;
+      for (const key of vanished) this.remove(key);
+      return metadata.resourceVersion;
+    }
+  }
+
+  private async watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
+    const query = { watch: 'true', resourceVersion, allowWatchBookmarks: 'true', timeoutSeconds: `${WATCH_SECONDS}` };
+    const accept = this.watched.metadataOnly ? METADATA_ONLY : undefined;
+    const input = await this.client.stream(this.pathWith(query), accept, (WATCH_SECONDS + 10) * 1000, signal);
+    try {
+      for await (const line of createInterface({ input })) this.apply(eventSchema.parse(JSON.parse(line)));
+    } finally {
+      input.on('error', () => {}).destroy();
+    }
+  }
+
+  private apply({ type, object: raw }: z.infer<typeof eventSchema>): void {
+    if (type === 'ERROR') {
+      const { code, message } = errorSchema.parse(raw);
+      throw new ApiError(code, message);
+    }
+    this.version = versionSchema.parse(raw).metadata.resourceVersion;
+    const object = type === 'BOOKMARK' ? undefined : this.parse(raw);
+    if (object && type === 'DELETED') this.remove(keyOf(object.metadata));
+    else if (object) this.upsert(object);
+  }
+
+  private parse(raw: unknown): T | undefined {
+    const parsed = this.watched.schema.safeParse(raw);
+    if (!parsed.success) this.log.error({ problem: z.prettifyError(parsed.error) }, 'skipped a malformed object');
+    return parsed.data;
+  }
+
+  private upsert(object: T): void {
+    const key = keyOf(object.metadata);
+    const before = this.objects.get(key);
+    const isSameObject = before?.metadata.uid === object.metadata.uid;
+    if (isSameObject && BigInt(before.metadata.resourceVersion) >= BigInt(object.metadata.resourceVersion)) return;
+    this.objects.set(key, object);
+    for (const listener of this.listeners) listener(object, before);
+  }
+
+  private remove(key: string): void {
+    const before = this.objects.get(key);
+    if (this.objects.delete(key)) for (const listener of this.listeners) listener(undefined, before);
+  }
+
+  private pathWith(query: Record<string, string>): string {
+    const { path, labelSelector = '' } = this.watched;
+    return `${path}?${new URLSearchParams({ ...query, labelSelector })}`;
+  }
+}

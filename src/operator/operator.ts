@@ -1,0 +1,76 @@
+import base from '@dot-i/k8s-operator';
+import type { Logger } from 'pino';
+import { type KubeObject, objectSchema } from '../api/metadata.ts';
+import { MANAGED_BY_LABEL, MANAGER } from '../api/names.ts';
+import { installObjectSchema } from '../api/skill-install.ts';
+import { policyObjectSchema } from '../api/skill-source-policy.ts';
+import { type Config, PORTS, STORE_FOLDER } from './config.ts';
+import { InstallController } from './controllers/install-controller.ts';
+import { Upstream } from './gateway/upstream.ts';
+import { podSchema } from './jobs/pod-status.ts';
+import { Pods } from './jobs/pods.ts';
+import { JobRunner } from './jobs/runner.ts';
+import { JobServer } from './jobs/server.ts';
+import { KubeClient } from './kube/client.ts';
+import { eventRecorder } from './kube/events.ts';
+import { Informer, type Watched } from './kube/informer.ts';
+import { corePath, skillgatePath } from './kube/paths.ts';
+import { Pulls } from './pulls/pulls.ts';
+import { Store } from './pulls/store.ts';
+
+const OURS = `${MANAGED_BY_LABEL}=${MANAGER}`;
+
+/**
+ * Puts the parts together. The base class gives the life cycle and the cluster's configuration. Its watches lose
+ * deletions and exit on any error, and its writes fail silently, so informers and `KubeClient` stand in for them.
+ */
+export class SkillgateOperator extends base.default {
+  private readonly config: Config;
+  private readonly log: Logger;
+  private readonly running = new AbortController();
+
+  constructor(config: Config, log: Logger) {
+    super(log);
+    this.kubeConfig.loadFromCluster();
+    this.config = config;
+    this.log = log;
+  }
+
+  protected override async init(): Promise<void> {
+    const { config, log } = this;
+    const { signal } = this.running;
+    const [client, server, store] = await Promise.all([
+      KubeClient.connect(this.kubeConfig),
+      JobServer.listen(config.podAddress, PORTS),
+      Store.open(STORE_FOLDER, config.storeSize),
+    ]);
+    const watch = <T extends KubeObject>(watched: Watched<T>): Informer<T> => new Informer(client, watched, log);
+    const metadata = { schema: objectSchema, metadataOnly: true };
+    const caches = {
+      installs: watch({ path: skillgatePath('skillinstalls'), schema: installObjectSchema }),
+      policies: watch({ path: skillgatePath('skillsourcepolicies'), schema: policyObjectSchema }),
+      namespaces: watch({ ...metadata, path: corePath('namespaces') }),
+      configMaps: watch({ ...metadata, path: corePath('configmaps'), labelSelector: OURS }),
+      accounts: watch({ ...metadata, path: corePath('serviceaccounts', config.sandbox.namespace) }),
+      pods: watch({ path: corePath('pods', config.sandbox.namespace), schema: podSchema, labelSelector: OURS }),
+    };
+
+    const pods = new Pods(client, caches.pods, log);
+    const runner = new JobRunner({ config, server, pods, accounts: caches.accounts });
+    const pulls = new Pulls(runner, store, new Upstream());
+    const recordEvent = eventRecorder(client, 'SkillInstall', log);
+    const controller = new InstallController({ ...caches, client, pulls, recordEvent, log });
+
+    await Promise.all(Object.values(caches).map((cache) => cache.start(signal)));
+    controller.start();
+    signal.addEventListener('abort', () => {
+      controller.stop();
+      server.close();
+    });
+  }
+
+  /** Aborts every job, which starts the deletion of its Pod. */
+  override stop(): void {
+    this.running.abort();
+  }
+}

@@ -1,0 +1,104 @@
+import { type Document, isMap, isScalar, parseDocument } from 'yaml';
+import { messageOf, SkillFault } from '../api/failure.ts';
+import { printable, quote } from '../api/printable.ts';
+import { KIB } from '../api/units.ts';
+
+const MAX_FRONTMATTER_BYTES = 64 * KIB;
+/** Enough of a SKILL.md to hold the largest frontmatter and its fences. */
+export const HEAD_BYTES = MAX_FRONTMATTER_BYTES + KIB;
+const MAX_ALIASES = 100;
+const MAX_REPAIRED_KEYS = 64;
+
+export interface Frontmatter {
+  name: string;
+  description: string;
+  fields: Record<string, unknown>;
+  /** Keys whose values are not valid YAML and were read as plain text. */
+  repairedKeys: string[];
+  /** Blank lines stand before the opening fence. */
+  startsLate: boolean;
+}
+
+function invalid(problem: string): SkillFault {
+  return new SkillFault('InvalidSkill', `SKILL.md ${problem}`);
+}
+
+/** Where the YAML lies in the file. The text is Latin-1, so that its offsets count bytes. */
+function locate(text: string): { start: number; end: number; startsLate: boolean } {
+  const opening = /^(?:\xef\xbb\xbf)?([ \t\r\n]*)---[ \t]*(?:\r\n?|\n)/.exec(text);
+  if (!opening) throw invalid('has no frontmatter; start it with a "---" line and save it as UTF-8');
+  const start = opening[0].length;
+  const length = text.slice(start).search(/^---[ \t]*$/m);
+  if (length > MAX_FRONTMATTER_BYTES || (length < 0 && text.length > start + MAX_FRONTMATTER_BYTES)) {
+    throw invalid('has frontmatter over the limit of 64 KiB; move the text below its closing "---"');
+  }
+  if (length < 0) throw invalid('has frontmatter that is never closed; end it with a "---" line');
+  return { start, end: start + length, startsLate: opening[1] !== '' };
+}
+
+export function readFrontmatter(head: Buffer): Frontmatter {
+  const { start, end, startsLate } = locate(head.toString('latin1', 0, HEAD_BYTES));
+  const { document, repairedKeys } = parseLeniently(head.toString('utf8', start, end).replace(/\r\n?/g, '\n'));
+  const fields = fieldsOf(document);
+  return {
+    name: requiredText(document, fields, 'name'),
+    description: requiredText(document, fields, 'description'),
+    fields,
+    repairedKeys,
+    startsLate,
+  };
+}
+
+function parse(yaml: string): Document {
+  // The library's own check of repeated keys takes quadratic time.
+  return parseDocument(yaml, { uniqueKeys: false, prettyErrors: false, logLevel: 'error' });
+}
+
+/** Agents accept `description: Use when: x`, so a value that is not YAML is read as the text that was typed. */
+function parseLeniently(yaml: string): { document: Document; repairedKeys: string[] } {
+  const repairedKeys: string[] = [];
+  let document = parse(yaml);
+  const blocks = yaml.split(/^(?=[\w-]+:)/m);
+  if (document.errors.length > 0 && blocks.length <= MAX_REPAIRED_KEYS) {
+    const repaired = blocks.map((block) => {
+      const [, key, value] = /^([\w-]+):(.*)$/s.exec(block) ?? [];
+      if (key === undefined || value === undefined || isValidBlock(block)) return block;
+      repairedKeys.push(key);
+      return `${key}: ${JSON.stringify(value.split(/\s+/).join(' ').trim())}\n`;
+    });
+    document = parse(repaired.join(''));
+  }
+  const [error] = document.errors;
+  if (error) throw invalid(`has frontmatter that is not YAML: ${printable(error.message, 200)}`);
+  return { document, repairedKeys };
+}
+
+function isValidBlock(block: string): boolean {
+  const document = parse(block);
+  return document.errors.length === 0 && isMap(document.contents);
+}
+
+function fieldsOf(document: Document): Record<string, unknown> {
+  if (!isMap(document.contents)) throw invalid('has no name and description; add both to its frontmatter');
+  const keys = new Set<string>();
+  for (const { key } of document.contents.items) {
+    // Parsers disagree on which one counts.
+    if (keys.has(String(key))) throw invalid(`sets ${quote(String(key))} twice in its frontmatter; keep one`);
+    keys.add(String(key));
+  }
+  try {
+    return document.toJS({ maxAliasCount: MAX_ALIASES });
+  } catch (error) {
+    throw invalid(`has YAML aliases that cannot be expanded (${printable(messageOf(error), 200)}); write values out`);
+  }
+}
+
+function requiredText(document: Document, fields: Record<string, unknown>, key: string): string {
+  const node = document.get(key, true);
+  const value = fields[key] ?? '';
+  // `name: 007` is a number to YAML and a name to its author.
+  const text = typeof value !== 'string' && isScalar(node) ? node.source : value;
+  if (typeof text !== 'string') throw invalid(`has a ${key} that is not text; put it in quotes`);
+  if (text.trim() === '') throw invalid(`has no ${key}; add "${key}: …" to its frontmatter`);
+  return text.trim();
+}

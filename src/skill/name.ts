@@ -1,0 +1,26 @@
+import { createHash } from 'node:crypto';
+
+export const SKILL_FILE = 'SKILL.md';
+export const MAX_NAME_LENGTH = 64;
+
+const trimEnds = (name: string): string => name.replace(/^[.\-\p{M}]+|[.-]+$/gu, '');
+
+/**
+ * The folder that a skill is installed under, and the name it is asked for by. It follows the `skills` command,
+ * but keeps letters of every script, so that two such names do not become one folder.
+ */
+export function safeName(name: string): string {
+  const spelled = name
+    .slice(0, 1024)
+    .normalize('NFKC')
+    .toLowerCase()
+    .normalize('NFKC')
+    .replace(/(?:[^\p{L}\p{M}\p{N}._]|\p{Default_Ignorable_Code_Point})+/gu, '-');
+  const characters = [...trimEnds(spelled)].slice(0, MAX_NAME_LENGTH);
+  while (Buffer.byteLength(characters.join('')) > 255) characters.pop();
+  return trimEnds(characters.join('')) || `skill-${createHash('sha256').update(name).digest('hex').slice(0, 8)}`;
+}
+
+export function isSafeName(name: string): boolean {
+  return safeName(name) === name;
+}

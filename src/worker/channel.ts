@@ -1,0 +1,106 @@
+import { once } from 'node:events';
+import { type ClientHttp2Session, connect as connectHttp2 } from 'node:http2';
+import { connect as connectTcp, type Socket } from 'node:net';
+import { Readable } from 'node:stream';
+import { json } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect as connectTls } from 'node:tls';
+import type { Bytes } from '../bundle/bytes.ts';
+import { type Hello, type Invitation, PATHS, TOO_EARLY, WINDOW_BYTES } from '../job/protocol.ts';
+import type { Route } from '../source/routes.ts';
+import { reachesCanary } from './isolation.ts';
+
+const RETRY_MS = 100;
+const MIN_PATIENCE_MS = 25;
+const PATIENCE_IN_ROUND_TRIPS = 4;
+
+/** A Pod's one connection to the operator. */
+export class Channel {
+  private readonly session: ClientHttp2Session;
+  private readonly invitation: Invitation;
+  private readonly roundTripMs: number;
+
+  private constructor(session: ClientHttp2Session, invitation: Invitation, roundTripMs: number) {
+    this.session = session;
+    this.invitation = invitation;
+    this.roundTripMs = roundTripMs;
+  }
+
+  static async dial(invitation: Invitation): Promise<Channel> {
+    const { socket, roundTripMs } = await reach(invitation);
+    // The certificate is self-signed. Its fingerprint is checked before anything is sent.
+    const secure = connectTls({ socket, ALPNProtocols: ['h2'], rejectUnauthorized: false, ca: [] });
+    await once(secure, 'secureConnect');
+    if (secure.getPeerX509Certificate()?.fingerprint256 !== invitation.fingerprint) {
+      secure.destroy();
+      throw new Error("the server's certificate is not the operator's");
+    }
+    const session = connectHttp2('https://operator', {
+      createConnection: () => secure,
+      settings: { initialWindowSize: WINDOW_BYTES },
+    });
+    // Its streams report the same error to whoever is waiting.
+    session.on('error', () => {});
+    session.once('connect', () => session.setLocalWindowSize(WINDOW_BYTES));
+    return new Channel(session, invitation, roundTripMs);
+  }
+
+  /**
+   * The canary is tried between two exchanges with the same address, so silence means a firewall,
+   * and not a network that is still coming up.
+   */
+  async proveAndTakeJob(): Promise<unknown> {
+    const { host, canaryPort, ticket } = this.invitation;
+    const patienceMs = Math.max(MIN_PATIENCE_MS, PATIENCE_IN_ROUND_TRIPS * this.roundTripMs);
+    for (; ; await sleep(RETRY_MS)) {
+      const hello: Hello = { ticket, canaryReached: await reachesCanary(host, canaryPort, patienceMs) };
+      const { status, body } = await this.request('POST', PATHS.job, [Buffer.from(JSON.stringify(hello))]);
+      if (status !== TOO_EARLY) return json(expectOk(status, body));
+      body.resume();
+    }
+  }
+
+  async fetch(route: Route, content?: Buffer): Promise<Bytes> {
+    const { status, body } = await this.request(route.method, PATHS.source + route.path, content && [content]);
+    return expectOk(status, body);
+  }
+
+  async post(path: string, content: Bytes): Promise<void> {
+    const { status, body } = await this.request('POST', path, content);
+    expectOk(status, body).resume();
+  }
+
+  close(): void {
+    this.session.destroy();
+  }
+
+  private async request(method: string, path: string, content?: Bytes): Promise<{ status: number; body: Readable }> {
+    const stream = this.session.request({ ':method': method, ':path': path });
+    const [[headers]] = await Promise.all([
+      once(stream, 'response'),
+      content && pipeline(Readable.from(content, { objectMode: false }), stream),
+    ]);
+    return { status: Number(headers[':status']), body: stream };
+  }
+}
+
+function expectOk(status: number, body: Readable): Readable {
+  if (status !== 200) throw new Error(`the operator answered ${status}`);
+  return body;
+}
+
+/** Some network plugins block everything until they have applied a new Pod's policy. The Pod's deadline ends this. */
+async function reach({ host, port }: Invitation): Promise<{ socket: Socket; roundTripMs: number }> {
+  for (let patienceMs = RETRY_MS; ; patienceMs = Math.min(patienceMs * 1.5, 2000)) {
+    const socket = connectTcp({ host, port, noDelay: true });
+    const started = performance.now();
+    try {
+      await once(socket, 'connect', { signal: AbortSignal.timeout(Math.round(patienceMs)) });
+      return { socket, roundTripMs: performance.now() - started };
+    } catch {
+      socket.destroy();
+      await sleep(Math.max(0, started + patienceMs - performance.now()));
+    }
+  }
+}

@@ -1,0 +1,111 @@
+import { Failure } from '../../../api/failure.ts';
+import { MIB } from '../../../api/units.ts';
+import { type Bytes, head } from '../../../bundle/bytes.ts';
+import type { PullJob } from '../../../job/pull.ts';
+import { SearchTooLarge } from '../../../skill/explorer.ts';
+import type { Tree, TreeNode } from '../../../skill/tree.ts';
+import type { Revision } from '../../../source/revision.ts';
+import { missingObject, type ObjectStore } from './objects.ts';
+import { type Fetch, Remote } from './remote.ts';
+import { resolve } from './resolve.ts';
+
+const MAX_TREE_BYTES = 16 * MIB;
+const ID_BYTES = 20;
+const KINDS: Record<number, TreeNode['kind']> = { 4: 'folder', 8: 'file', 10: 'link', 14: 'submodule' };
+
+export interface OpenedSource {
+  tree: Tree;
+  revision: Revision;
+  /** The folder to search. */
+  path: string;
+}
+
+/** Fetches one commit's trees and none of its files. */
+export async function openGitSource(job: PullJob, fetch: Fetch, objects: ObjectStore): Promise<OpenedSource> {
+  const remote = await Remote.open(fetch);
+  const { id, ref, path } = await resolve(job, remote, objects);
+  await objects.addPack(remote.pack({ wants: [id], shallow: true, filter: 'blob:none' }));
+  const [commit, root] = await Promise.all([objects.info(`${id}^{commit}`), objects.info(`${id}^{tree}`)]);
+  if (!commit || !root) throw new Failure('RefNotFound', 'the ref does not point to a commit; check source.ref');
+  return { tree: new GitTree(remote, objects, root.id), revision: { ref, commit: commit.id }, path };
+}
+
+class GitTree implements Tree {
+  readonly root: TreeNode;
+  private readonly remote: Remote;
+  private readonly objects: ObjectStore;
+  private readonly listings = new Map<string, Promise<TreeNode[]>>();
+  private readonly sizes = new Map<string, number>();
+  private nextBatch?: { ids: Set<string>; loaded: Promise<void> };
+  private lastBatch: Promise<void> = Promise.resolve();
+
+  constructor(remote: Remote, objects: ObjectStore, rootId: string) {
+    this.remote = remote;
+    this.objects = objects;
+    this.root = { name: '', kind: 'folder', executable: false, id: rootId };
+  }
+
+  list({ id }: TreeNode): Promise<TreeNode[]> {
+    const listing = this.listings.get(id) ?? head(this.objects.contents(id), MAX_TREE_BYTES).then(parseTree);
+    this.listings.set(id, listing);
+    return listing;
+  }
+
+  /** Whatever is asked for while one request is under way shares the next. */
+  async load(nodes: readonly TreeNode[]): Promise<number[]> {
+    const unknown = nodes.filter(({ id }) => !this.sizes.has(id));
+    if (unknown.length > 0) {
+      this.nextBatch ??= this.openBatch();
+      for (const { id } of unknown) this.nextBatch.ids.add(id);
+      await this.nextBatch.loaded;
+    }
+    return nodes.map(({ id }) => this.sizes.get(id) ?? 0);
+  }
+
+  read({ id }: TreeNode): Bytes {
+    return this.objects.contents(id);
+  }
+
+  private openBatch(): { ids: Set<string>; loaded: Promise<void> } {
+    const ids = new Set<string>();
+    this.lastBatch = this.lastBatch.then(async () => {
+      await new Promise(setImmediate);
+      this.nextBatch = undefined;
+      // A server without partial clone has sent them already.
+      const missing = await this.measure([...ids]);
+      if (missing.length === 0) return;
+      await this.objects.addPack(this.remote.pack({ wants: missing, filter: 'blob:none' }));
+      const [withheld] = await this.measure(missing);
+      if (withheld) throw missingObject(withheld);
+    });
+    return { ids, loaded: this.lastBatch };
+  }
+
+  /** Notes the sizes of the blobs that are here, and gives the ids of the rest. */
+  private async measure(ids: string[]): Promise<string[]> {
+    for (const info of await Promise.all(ids.map((id) => this.objects.info(id)))) {
+      if (info?.type === 'blob') this.sizes.set(info.id, info.size);
+    }
+    return ids.filter((id) => !this.sizes.has(id));
+  }
+}
+
+/** A tree object is a run of: octal mode, space, name, NUL, binary id. */
+export function parseTree(object: Buffer): TreeNode[] {
+  if (object.length >= MAX_TREE_BYTES) throw new SearchTooLarge();
+  const nodes: TreeNode[] = [];
+  for (let start = 0; start < object.length; ) {
+    const space = object.indexOf(' ', start);
+    const nul = object.indexOf(0, start);
+    const end = nul + 1 + ID_BYTES;
+    const mode = Number.parseInt(object.toString('latin1', start, space), 8);
+    const kind = KINDS[mode >> 12];
+    if (!kind || space < 0 || nul < space || end > object.length) {
+      throw new Failure('InvalidSource', 'the repository holds a malformed tree; `git fsck` in a clone names it');
+    }
+    const name = object.toString('utf8', space + 1, nul);
+    nodes.push({ name, kind, executable: (mode & 0o100) !== 0, id: object.toString('hex', nul + 1, end) });
+    start = end;
+  }
+  return nodes;
+}
