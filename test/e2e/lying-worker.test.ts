@@ -1,0 +1,65 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { buildImage } from '../cluster/index.ts';
+import { skills } from '../support/repository.ts';
+import { whileMutating } from './support/admission.ts';
+import { kubectl, OPERATOR } from './support/kube.ts';
+import { test } from './support/test.ts';
+
+const tag = 'localhost/lying-worker:dev';
+const source = join(import.meta.dirname, 'lying-worker');
+
+async function buildLiar() {
+  const context = mkdtempSync(join(tmpdir(), 'liar-'));
+  const outfile = join(context, 'skillgate.js');
+  await build({ entryPoints: [join(source, 'main.ts')], outfile, bundle: true, platform: 'node', format: 'esm' });
+  await buildImage({ tag, dockerfile: join(source, 'Dockerfile'), context });
+  rmSync(context, { recursive: true });
+}
+
+const LIES = {
+  parent: ['InvalidAnswer', /"..\/escape" does not stay below/],
+  absolute: ['InvalidAnswer', /"\/etc\/escape" does not stay below/],
+  repeated: ['InvalidAnswer', /appears twice/],
+  understated: ['InvalidAnswer', /frame/],
+  overstated: ['LimitExceeded', /limits.size/],
+  impostor: ['InvalidAnswer', /calls itself "other"/],
+  cut: ['SandboxFailed', /before its answer was whole/],
+  endless: ['LimitExceeded', /limits.files/],
+  push: ['InvalidAnswer', /grant does not allow/],
+  sibling: ['InvalidAnswer', /grant does not allow/],
+  encoded: ['InvalidAnswer', /grant does not allow/],
+};
+
+test('a sandbox that lies, or asks for another repository, gains nothing and leaves no files', async ({
+  tenant,
+  expect,
+}) => {
+  await buildLiar();
+  const [repository, other] = [
+    tenant.repository(skills('pdf')),
+    tenant.repository(skills('secret'), { name: 'other' }),
+  ];
+  const install = (name) => tenant.install({ source: { url: repository.url }, skills: [{ name }] }, name);
+  const stored = () => kubectl(['exec', ...OPERATOR, '--', 'ls', '/var/cache/skillgate']);
+
+  await whileMutating(
+    'skillgate-sandbox',
+    `JSONPatch{op: 'replace', path: '/spec/containers/0/image', value: '${tag}'}`,
+    async () => {
+      expect(await install('honest')).toMatchObject({ ready: true });
+      const before = await stored();
+      await Promise.all(
+        Object.entries(LIES).map(async ([lie, [reason, message]]) => {
+          expect(await install(lie), lie).toMatchObject({ reason, message: expect.stringMatching(message) });
+          expect(await tenant.configMap(lie)).toBeUndefined();
+        }),
+      );
+      await tenant.kubectl('delete', 'skillinstalls', '--all');
+      await expect.poll(stored).toBe(before);
+    },
+  );
+  expect([...(await repository.requests()), ...(await other.requests())]).toEqual([]);
+});

@@ -1,0 +1,2 @@
+FROM localhost/skillgate:dev
+COPY --chmod=755 skillgate.js /opt/skillgate/dist/skillgate.js

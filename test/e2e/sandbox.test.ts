@@ -1,0 +1,217 @@
+import { afterEach, beforeEach, describe } from 'vitest';
+import { deploy, serverAddress, setEnforcement } from '../cluster/index.ts';
+import { skills } from '../support/repository.ts';
+import { CONFINED, IMAGE, NON_ROOT, whileMutating } from './support/admission.ts';
+import { kube, kubectl, OPERATOR, operatorPod, restartOperator, SANDBOXES, until } from './support/kube.ts';
+import { test } from './support/test.ts';
+
+// These tests change the whole cluster or count its sandboxes, so they run one at a time.
+
+const noSandboxes = () => until('the sandboxes to go', async () => (await kube.list(SANDBOXES)).length === 0);
+beforeEach(noSandboxes);
+afterEach(() => setEnforcement('on'));
+
+/** An install whose sandbox has its job, and waits for the source. */
+async function stuckInstall(tenant) {
+  const repository = tenant.repository(skills('pdf'));
+  await repository.behave({ kind: 'hold' });
+  await tenant.submit({ source: { url: repository.url } });
+  await until('the request', async () => (await repository.requests()).length > 0);
+  const pod = await until('the sandbox', async () =>
+    (await kube.list(SANDBOXES)).find(({ status }) => status.phase === 'Running'),
+  );
+  const run = (...command) => kubectl(['exec', '--namespace=skillgate-sandbox', pod.metadata.name, '--', ...command]);
+  const gone = () => until('the sandbox to go', async () => !(await kube.get(`${SANDBOXES}/${pod.metadata.name}`)));
+  return { repository, pod, run, gone };
+}
+
+describe('inside a sandbox', () => {
+  test("there is no token, no privilege and nothing of the operator's or the tenant's", async ({ tenant, expect }) => {
+    const { pod, run } = await stuckInstall(tenant);
+    const variablesOf = async (pid) =>
+      (await run('cat', `/proc/${pid}/environ`))
+        .split('\0')
+        .filter(Boolean)
+        .map((pair) => pair.split('=')[0]);
+
+    expect(await run('sh', '-c', 'ls /run/secrets /var/run/secrets 2>/dev/null; true')).toBe('');
+    const fromImageOrKubelet = /^(KUBERNETES_\w+|PATH|HOSTNAME|HOME|NODE_VERSION|YARN_VERSION|NODE_COMPILE_CACHE)$/;
+    expect((await variablesOf(1)).filter((name) => !fromImageOrKubelet.test(name))).toEqual([]);
+    const git = (await run('sh', '-c', 'grep -lx git /proc/[0-9]*/comm')).split('/')[2];
+    expect(await variablesOf(git)).toEqual(['PATH', 'LC_ALL', 'GIT_DIR', 'GIT_CONFIG_NOSYSTEM', 'GIT_CONFIG_GLOBAL']);
+    expect(await run('cat', '/proc/1/status')).toMatch(/Uid:\t65532.*CapBnd:\t0{16}.*NoNewPrivs:\t1.*Seccomp:\t2/s);
+    expect(await run('cat', '/proc/1/mounts')).toMatch(/^\S+ \/ \S+ ro,/m);
+    expect(JSON.stringify(pod)).not.toContain(tenant.name);
+    expect(pod.metadata.ownerReferences).toHaveLength(1);
+    expect(pod.spec.activeDeadlineSeconds).toBe(120 + 15 + 300);
+  });
+
+  test('only the gateway can be reached, and that is the doing of the NetworkPolicy', async ({ tenant, expect }) => {
+    await until('the default account', () => kube.get(tenant.path('serviceaccounts', 'default')));
+    const command = ['node', '-e', 'net.createServer((socket) => socket.destroy()).listen(8443)'];
+    const readinessProbe = { tcpSocket: { port: 8443 }, periodSeconds: 1 };
+    const containers = [{ name: 'neighbour', image: IMAGE, command, readinessProbe, securityContext: CONFINED }];
+    await tenant.apply('v1', 'Pod', 'neighbour', {
+      spec: { containers, securityContext: NON_ROOT, terminationGracePeriodSeconds: 0 },
+    });
+    await tenant.kubectl('wait', '--for=condition=Ready', 'pod/neighbour');
+    const { run } = await stuckInstall(tenant);
+
+    const operator = (await operatorPod()).status.podIP;
+    const targets = {
+      gateway: [8443, operator],
+      canary: [8444, operator],
+      health: [8080, operator],
+      neighbour: [8443, (await kube.get(tenant.path('pods', 'neighbour'))).status.podIP],
+      source: [443, serverAddress()],
+      api: [443, (await kube.get('/api/v1/namespaces/default/services/kubernetes')).spec.clusterIP],
+    };
+    const script = `for (const [name, target] of Object.entries(${JSON.stringify(targets)})) {
+      const socket = net.connect(...target, () => (console.log(name), socket.destroy()));
+      socket.on('error', () => {}).setTimeout(2000, () => socket.destroy());
+    }`;
+    const reachable = async () => (await run('node', '-e', script)).split('\n').sort();
+
+    expect(await reachable()).toEqual(['gateway']);
+    await setEnforcement('off');
+    expect(await reachable()).toEqual(Object.keys(targets).sort());
+  });
+});
+
+describe('the isolation proof', () => {
+  test('stops the pull where NetworkPolicy is not enforced, until it is', async ({ tenant, expect }) => {
+    const repository = tenant.repository(skills('pdf'));
+    await setEnforcement('off');
+    expect((await tenant.install({ source: { url: repository.url } })).reason).toBe('NetworkPolicyNotEnforced');
+    expect(await repository.requests()).toEqual([]);
+
+    await setEnforcement('on');
+    await tenant.waitFor('Published');
+  });
+
+  test('makes the pull wait for enforcement that comes late', async ({ tenant, expect }) => {
+    const repository = tenant.repository(skills('pdf'));
+    await setEnforcement({ delayMs: 3000 });
+    const started = Date.now();
+    expect(await tenant.install({ source: { url: repository.url } })).toMatchObject({ ready: true });
+    expect((await repository.requests())[0].time - started).toBeGreaterThanOrEqual(3000);
+  });
+
+  test('can be switched off by name', async ({ tenant, expect, onTestFinished }) => {
+    onTestFinished(() => deploy());
+    await deploy({ sandbox: { dangerouslySkipIsolationProof: true } });
+    await setEnforcement('off');
+    expect(await tenant.install({ source: { url: tenant.repository(skills('pdf')).url } })).toMatchObject({
+      ready: true,
+    });
+  });
+});
+
+const add = (path, value) => `JSONPatch{op: 'add', path: '${path}', value: ${value}}`;
+
+describe('a sandbox', () => {
+  test.for([
+    [
+      'volumes',
+      add(
+        '/spec/volumes/-',
+        "Object.spec.volumes{name: 'token', projected: Object.spec.volumes.projected{sources: [Object.spec.volumes.projected.sources{serviceAccountToken: Object.spec.volumes.projected.sources.serviceAccountToken{path: 'token'}}]}}",
+      ),
+    ],
+    ['env', add('/spec/containers/0/env', "[{'name': 'AWS_SECRET_ACCESS_KEY', 'value': 'x'}]")],
+  ])('whose %s admission changed gets no job', async ([field, patch], { tenant, expect }) => {
+    const repository = tenant.repository(skills('pdf'));
+    await whileMutating('skillgate-sandbox', patch, async () => {
+      const status = await tenant.install({ source: { url: repository.url } });
+      expect(status).toMatchObject({ reason: 'SandboxTampered', message: expect.stringContaining(field) });
+      expect(await repository.requests()).toEqual([]);
+    });
+    await tenant.waitFor('Published');
+  });
+
+  test('that cannot be had makes the install wait, with no fallback', async ({ tenant, expect }) => {
+    const repository = tenant.repository(skills('pdf'));
+    await whileMutating('skillgate-sandbox', add('/spec/nodeSelector', "{'no': 'such-node'}"), async () => {
+      const status = await tenant.install({ source: { url: repository.url } });
+      expect(status).toMatchObject({ reason: 'SandboxUnavailable', message: expect.stringContaining('Unschedulable') });
+      expect(await repository.requests()).toEqual([]);
+    });
+  });
+
+  test('is not even created for a source that is refused', async ({ tenant, expect }) => {
+    const created = async () =>
+      (await kube.list('/api/v1/namespaces/skillgate-sandbox/events')).filter(({ reason }) => reason === 'Scheduled')
+        .length;
+    const before = await created();
+    expect((await tenant.install({ source: { url: 'https://gitlab.com/acme/skills' } })).reason).toBe(
+      'SourceNotAllowed',
+    );
+    expect([await kube.list(SANDBOXES), await created()]).toEqual([[], before]);
+  });
+
+  test('is deleted when it runs out of time', async ({ tenant, expect }) => {
+    await tenant.policy({ limits: { timeout: '4s' } });
+    const { gone, repository } = await stuckInstall(tenant);
+    expect((await tenant.waitFor('Timeout')).message).toContain('limits.timeout of 4 s');
+    await gone();
+    expect((await repository.requests())[0].state).toBe('aborted');
+  });
+
+  test.for([
+    ['its install is deleted', (tenant) => kube.delete(tenant.path('skillinstalls', 'test'))],
+    ['the spec changes', (tenant) => tenant.submit({ source: { url: 'https://gitlab.com/acme/skills' } })],
+    ['the policy changes', (tenant) => tenant.policy({ allowedHosts: [] })],
+    ['the operator is killed', () => kubectl(['delete', 'pod', '--namespace=skillgate-system', '--all', '--force'])],
+  ])('is deleted when %s', async ([, interrupt], { tenant, expect }) => {
+    const { gone, repository } = await stuckInstall(tenant);
+    await interrupt(tenant);
+    await gone();
+    await expect.poll(async () => (await repository.requests())[0].state).toBe('aborted');
+  });
+
+  test('that is killed is replaced', async ({ tenant, expect }) => {
+    const { pod, repository } = await stuckInstall(tenant);
+    await kube.delete(`${SANDBOXES}/${pod.metadata.name}`);
+    await tenant.waitFor('SandboxFailed');
+    await repository.behave(undefined);
+    expect((await tenant.waitFor('Published')).skillCount).toBe(1);
+    await noSandboxes();
+  });
+
+  test('serves all the equal requests that wait for it', async ({ tenant, expect }) => {
+    const repository = tenant.repository(skills('pdf'));
+    const source = { url: repository.url, ref: repository.head };
+    await Promise.all(['a', 'b', 'c', 'd'].map((name) => tenant.install({ source }, name)));
+    expect(await tenant.install({ source }, 'late')).toMatchObject({ ready: true });
+    expect((await repository.requests()).filter(({ method }) => method === 'GET')).toHaveLength(1);
+  });
+});
+
+describe('the operator', () => {
+  test('pulls and writes nothing after a restart', async ({ tenant, expect }) => {
+    const repository = tenant.repository(skills('pdf'));
+    await tenant.install({ source: { url: repository.url } });
+    const state = () => Promise.all([tenant.get(), tenant.configMap(), repository.requests()]);
+    const before = await state();
+
+    await restartOperator();
+    // By the time that a new install is through, the old one has been looked at.
+    await tenant.install({ source: { url: tenant.repository(skills('x'), { name: 'later' }).url } }, 'later');
+    expect(await state()).toEqual(before);
+  });
+
+  test('may not read Secrets, enter Pods or change a policy', async ({ expect }) => {
+    const can = (...what) =>
+      kubectl(['auth', 'can-i', '--as=system:serviceaccount:skillgate-system:skillgate', ...what]).catch(
+        ({ stdout }) => stdout,
+      );
+    const answers = await Promise.all([
+      can('get', 'secrets', '--all-namespaces'),
+      can('create', 'pods', '--subresource=exec', '--namespace=skillgate-sandbox'),
+      can('patch', 'skillsourcepolicies'),
+      can('create', 'pods', '--namespace=skillgate-sandbox'),
+    ]);
+    expect(answers).toEqual(['no', 'no', 'no', 'yes']);
+    expect(await kubectl(['logs', ...OPERATOR])).not.toContain('"level":"error"');
+  });
+});

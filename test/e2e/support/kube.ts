@@ -1,0 +1,60 @@
+import { join } from 'node:path';
+import { KubeConfig } from '@kubernetes/client-node';
+import { execa } from 'execa';
+import { ifMissing, KubeClient } from '../../../src/operator/kube/client.ts';
+import { paths } from '../../cluster/index.ts';
+
+const config = new KubeConfig();
+config.loadFromFile(paths.kubeconfig);
+const client = await KubeClient.connect(config);
+
+const env = { KUBECONFIG: paths.kubeconfig };
+
+export async function kubectl(args: string[], input?: string): Promise<string> {
+  return (await execa(join(paths.bin, 'kubectl'), args, { env, input })).stdout;
+}
+
+export function pathOf({ apiVersion, kind, metadata }) {
+  const plural = `${kind.toLowerCase()}s`.replace(/ys$/, 'ies').replace(/sss$/, 'sses');
+  const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
+  return `${apiVersion === 'v1' ? '/api' : '/apis'}/${apiVersion}${scope}/${plural}/${metadata.name}`;
+}
+
+/** Straight to the API server: a kubectl for each poll would starve the cluster of CPU. */
+export const kube = {
+  get: (path) => client.call('GET', path).catch(ifMissing),
+  delete: (path, body?) => client.call('DELETE', path, { body }).catch(ifMissing),
+  patch: (path, body) => client.call('PATCH', path, { body, contentType: 'application/merge-patch+json' }),
+  apply: (body) =>
+    client.call('PATCH', `${pathOf(body)}?fieldManager=test&force=true&fieldValidation=Strict`, {
+      body,
+      contentType: 'application/apply-patch+yaml',
+    }),
+  dryRun: (body) => client.call('POST', `${pathOf(body).replace(/\/[^/]+$/, '')}?dryRun=All`, { body }),
+  list: async (path) => (await client.call('GET', path)).items,
+};
+
+export const SANDBOXES = '/api/v1/namespaces/skillgate-sandbox/pods';
+export const OPERATOR = ['--namespace', 'skillgate-system', 'deploy/skillgate'];
+
+/** Polls until `probe` gives something. `last` says in a failure what was there instead. */
+export async function until(what, probe, last = async () => '', timeoutMs = 90_000) {
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; ) {
+    const value = await probe();
+    if (value) return value;
+    await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+  throw new Error(`timed out waiting for ${what}\n${JSON.stringify(await last(), null, 2)}`);
+}
+
+export async function operatorPod() {
+  const pods = await kube.list('/api/v1/namespaces/skillgate-system/pods');
+  return pods.find(({ metadata, status }) => !metadata.deletionTimestamp && status.containerStatuses?.[0].ready);
+}
+
+/** This also empties the store. */
+export async function restartOperator(): Promise<void> {
+  const before = await until('the operator', operatorPod);
+  await kubectl(['rollout', 'restart', ...OPERATOR]);
+  await until('a new operator', async () => ((await operatorPod()) ?? before).metadata.uid !== before.metadata.uid);
+}
