@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Failure, messageOf } from '../api/failure.ts';
+import { printable } from '../api/printable.ts';
 import { MIB } from '../api/units.ts';
 import { ByteReader, type Bytes } from './bytes.ts';
 import { type Files, fileFrameSchema, LENGTH_BYTES, type StreamFile } from './stream.ts';
@@ -8,6 +9,9 @@ import { checkTotals, type SizeLimits, SkillTally } from './tally.ts';
 const MAX_HEADER_BYTES = 8 * MIB;
 // The longest path, were every byte of it escaped.
 const MAX_FILE_FRAME_BYTES = 16 * 1024;
+// Over the largest honest header. Parsing costs a kilobyte for each wrong value, and 8 MiB could hold millions.
+const MAX_FRAME_VALUES = 100_000;
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
 
 declare const checked: unique symbol;
 
@@ -73,11 +77,25 @@ async function readFrame<T>(reader: ByteReader, schema: z.ZodType<T>, maxBytes: 
   const length = (await reader.read(LENGTH_BYTES)).readUInt32BE();
   if (length === 0) return undefined;
   if (length > maxBytes) throw invalidStream(`a frame of ${length} bytes is over the limit of ${maxBytes}`);
-  const json = (await reader.read(length)).toString();
+  const json = await reader.read(length);
+  if (countValues(json) > MAX_FRAME_VALUES) throw invalidStream(`a frame has over ${MAX_FRAME_VALUES} values`);
   try {
-    return schema.parse(JSON.parse(json));
+    return schema.parse(JSON.parse(json.toString()));
   } catch (error) {
     const problem = error instanceof z.ZodError ? error.issues[0]?.message : messageOf(error);
-    throw invalidStream(`a frame is malformed (${problem})`);
+    throw invalidStream(`a frame is malformed (${printable(problem ?? '', 200)})`);
   }
+}
+
+/** Each value in a list or an object follows a bracket or a comma. */
+function countValues(json: Buffer): number {
+  let count = 0;
+  let inText = false;
+  for (let at = 0; at < json.length; at++) {
+    const byte = json[at];
+    if (byte === BACKSLASH) at += 1;
+    else if (byte === QUOTE) inText = !inText;
+    else if (!inText && (byte === COMMA || byte === BRACKET || byte === BRACE)) count += 1;
+  }
+  return count;
 }

@@ -36,7 +36,12 @@ export class ByteReader {
   }
 
   async read(length: number): Promise<Buffer> {
-    return this.pending.length >= length ? this.shift(length) : head(this.stream(length), length);
+    if (this.pending.length >= length) return this.shift(length);
+    // Copied as it comes: a sender that drips single bytes would otherwise cost a buffer for each.
+    const whole = Buffer.allocUnsafe(length);
+    let filled = 0;
+    for await (const chunk of this.stream(length)) filled += chunk.copy(whole, filled);
+    return whole;
   }
 
   /** For a trusted stream only: a line may be of any length. */

@@ -31,7 +31,7 @@ export async function collectFiles(explorer: Explorer, place: Place, tally: Skil
 
     for (const folder of level) {
       const trail = [...folder.trail, folder.entry];
-      for (const entry of await explorer.list(folder.entry)) {
+      for (const entry of await explorer.expand(folder.entry)) {
         // Agents look for the upper-case name only.
         const path = folder.path === '' && entry === place.skillFile ? SKILL_FILE : joinPath(folder.path, entry.name);
         const problem = nameProblem(entry.name);

@@ -46,9 +46,11 @@ function choose(offers: Offer[]): Chosen | undefined {
 function outermost(offers: Offer[]): Offer[] {
   const byPath = new Map(offers.map((offer) => [offer.path, offer]));
   const isBelowOne = (path: string): boolean => {
-    const parent = byPath.get(posix.dirname(path));
+    const above = posix.dirname(path);
+    const parent = byPath.get(above);
     if (parent && 'place' in parent && parent.place.skillFile.name !== SKILL_FILE) return true;
-    return path.includes('/') && isBelowOne(posix.dirname(path));
+    // A hostile tree can name a folder "/", which is its own parent.
+    return above.length < path.length && isBelowOne(above);
   };
   return [...byPath.values()].filter(({ path }) => !isBelowOne(path));
 }

@@ -38,7 +38,10 @@ export class Explorer {
   readonly tree: Tree;
   readonly root: Entry;
   private readonly listings = new Map<Entry, Promise<Entry[]>>();
+  // Made once, as every listing that is under way throws it.
+  private readonly tooLarge = new SearchTooLarge();
   private seen = 0;
+  private expanded = 0;
 
   constructor(tree: Tree) {
     this.tree = tree;
@@ -50,6 +53,14 @@ export class Explorer {
     const listing = this.listings.get(folder) ?? this.readListing(folder);
     this.listings.set(folder, listing);
     return listing;
+  }
+
+  /** A listing to copy into a skill. It counts each time, as links can put one folder into thousands of skills. */
+  async expand(folder: Entry): Promise<Entry[]> {
+    const entries = await this.list(folder);
+    this.expanded += entries.length;
+    if (this.expanded > MAX_ENTRIES_SEARCHED) throw this.tooLarge;
+    return entries;
   }
 
   async child(folder: Entry, name: string): Promise<Entry | undefined> {
@@ -89,12 +100,19 @@ export class Explorer {
   }
 
   private async readListing(parent: Entry): Promise<Entry[]> {
-    if (this.seen > MAX_ENTRIES_SEARCHED) throw new SearchTooLarge();
+    if (this.seen > MAX_ENTRIES_SEARCHED) throw this.tooLarge;
     const nodes = await this.tree.list(parent);
     this.seen += nodes.length;
-    if (this.seen > MAX_ENTRIES_SEARCHED) throw new SearchTooLarge();
+    if (this.seen > MAX_ENTRIES_SEARCHED) throw this.tooLarge;
     return nodes
-      .map((node) => ({ ...node, path: joinPath(parent.path, node.name), parent }))
+      .map(({ name, kind, executable, id }) => ({
+        name,
+        kind,
+        executable,
+        id,
+        path: joinPath(parent.path, name),
+        parent,
+      }))
       .sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name));
   }
 }

@@ -1,4 +1,4 @@
-import { type Document, isMap, isScalar, parseDocument } from 'yaml';
+import { type Document, isAlias, isMap, isScalar, parseDocument } from 'yaml';
 import { messageOf, SkillFault } from '../api/failure.ts';
 import { printable, quote } from '../api/printable.ts';
 import { KIB } from '../api/units.ts';
@@ -50,8 +50,13 @@ export function readFrontmatter(head: Buffer): Frontmatter {
 }
 
 function parse(yaml: string): Document {
-  // The library's own check of repeated keys takes quadratic time.
-  return parseDocument(yaml, { uniqueKeys: false, prettyErrors: false, logLevel: 'error' });
+  try {
+    // The library's own check of repeated keys takes quadratic time.
+    return parseDocument(yaml, { uniqueKeys: false, prettyErrors: false, logLevel: 'error' });
+  } catch (error) {
+    // Deep nesting overflows its stack, which must not end the whole job.
+    throw invalid(`has frontmatter that cannot be read: ${printable(messageOf(error), 200)}`);
+  }
 }
 
 /** Agents accept `description: Use when: x`, so a value that is not YAML is read as the text that was typed. */
@@ -82,6 +87,7 @@ function fieldsOf(document: Document): Record<string, unknown> {
   if (!isMap(document.contents)) throw invalid('has no name and description; add both to its frontmatter');
   const keys = new Set<string>();
   for (const { key } of document.contents.items) {
+    if (isAlias(key)) throw invalid('has an alias for a key, which could hide a second name; write the key out');
     // Parsers disagree on which one counts.
     if (keys.has(String(key))) throw invalid(`sets ${quote(String(key))} twice in its frontmatter; keep one`);
     keys.add(String(key));

@@ -44,16 +44,19 @@ export async function placesBelow(explorer: Explorer, base: Folder, path: string
 }
 
 async function walk(explorer: Explorer, parent: Folder, depth: number): Promise<Place[]> {
-  const children = (await explorer.list(parent.entry)).filter(({ kind }) => kind === 'folder');
-  const found = await Promise.all(
-    children.map(async (entry) => {
-      const folder = { entry, path: joinPath(parent.path, entry.name) };
-      const place = await placeAt(explorer, folder);
-      // A skill.md in other letters may turn out to be an ordinary page, so it does not end the search yet.
-      const isEnd = place?.skillFile.name === SKILL_FILE || depth === 1 || SKIPPED_FOLDERS.includes(entry.name);
-      return [...(place ? [place] : []), ...(isEnd ? [] : await walk(explorer, folder, depth - 1))];
-    }),
-  );
+  const children = (await explorer.list(parent.entry))
+    .filter(({ kind }) => kind === 'folder')
+    .map((entry) => ({ entry, path: joinPath(parent.path, entry.name) }));
+  const places = await Promise.all(children.map((folder) => placeAt(explorer, folder)));
+  const found: Place[][] = [];
+  // One branch at a time: all at once, a tree bomb starts a walk for every entry before the limit stops any.
+  for (const [index, folder] of children.entries()) {
+    const place = places[index];
+    if (place) found.push([place]);
+    // A skill.md in other letters may turn out to be an ordinary page, so it does not end the search yet.
+    const isEnd = place?.skillFile.name === SKILL_FILE || depth === 1 || SKIPPED_FOLDERS.includes(folder.entry.name);
+    if (!isEnd) found.push(await walk(explorer, folder, depth - 1));
+  }
   return found.flat();
 }
 

@@ -1,6 +1,5 @@
 import { domainToASCII } from 'node:url';
 import { Failure } from '../api/failure.ts';
-import { quote } from '../api/printable.ts';
 
 /** A URL taken apart, with its path decoded. */
 export interface Address {
@@ -65,7 +64,7 @@ function decodeSegment(segment: string): string {
     throw invalidUrl('has a "%" that starts no valid escape; write it as %25');
   }
   if (/^\.\.?$|[/\\\p{Cc}]/u.test(decoded)) {
-    throw invalidUrl(`has the segment ${quote(segment)}, which could lead elsewhere; spell the path out`);
+    throw invalidUrl('has ".", ".." or an escaped separator in its path, which could lead elsewhere; spell it out');
   }
   return decoded;
 }

@@ -57,9 +57,11 @@ export function applyFields(fromUrl: Location[], spec: SourceSpec): Location[] {
   const typedRef = spec.ref?.trim();
   if (typedRef) {
     const ref = normalRef(typedRef);
-    locations = fromUrl
-      .filter((location) => location.ref === undefined || location.ref === ref || location.ref === shortRef(ref))
-      .map((location) => ({ ...location, ref }));
+    // Of `v1` and `refs/tags/v1`, the full name counts.
+    locations = fromUrl.flatMap((location) => {
+      if (location.ref === undefined || location.ref === shortRef(ref)) return { ...location, ref };
+      return location.ref === ref || shortRef(location.ref) === ref ? location : [];
+    });
     if (locations.length === 0) throw disagreement('ref', fromUrl[0]?.ref, ref);
   }
   const path = normalFolder(spec.path ?? '', 'source.path');

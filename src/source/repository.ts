@@ -6,15 +6,16 @@ import type { Repository } from './source.ts';
 const CASE_BLIND_HOSTS = ['github.com', 'gitlab.com'];
 
 function nameOf(host: string, segments: string[]): string {
-  const name = [host, ...segments].join('/').replace(/\.git$/, '');
-  return CASE_BLIND_HOSTS.includes(host) ? name.toLowerCase() : name;
+  const name = [host, ...segments].join('/');
+  return (CASE_BLIND_HOSTS.includes(host) ? name.toLowerCase() : name).replace(/\.git$/, '');
 }
 
 export function repositoryAt(host: string, segments: string[]): Repository {
   const name = nameOf(host, segments);
   const path = name.split('/').slice(1);
   // Servers give ";" and "%" meanings of their own, which a policy could not foresee.
-  const odd = path.find((segment) => !/^[\p{L}\p{N}._~+ -]+$/u.test(segment) || /^[. ]+$/.test(segment));
+  // Only the character is shown: what stands before an "@" may be the end of a password.
+  const odd = path.flatMap((segment) => /[^\p{L}\p{N}._~+ -]|^[. ]*$/u.exec(segment) ?? [])[0];
   if (odd !== undefined) {
     throw invalidUrl(`has ${quote(odd)} in the repository's name, which takes letters, digits and . _ ~ + -`);
   }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { type ClientHttp2Session, connect as connectHttp2 } from 'node:http2';
+import { type ClientHttp2Session, type ClientHttp2Stream, connect as connectHttp2 } from 'node:http2';
 import { connect as connectTcp, type Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
@@ -77,12 +77,21 @@ export class Channel {
 
   private async request(method: string, path: string, content?: Bytes): Promise<{ status: number; body: Readable }> {
     const stream = this.session.request({ ':method': method, ':path': path });
-    const [[headers]] = await Promise.all([
-      once(stream, 'response'),
+    const [status] = await Promise.all([
+      statusOf(stream),
       content && pipeline(Readable.from(content, { objectMode: false }), stream),
     ]);
-    return { status: Number(headers[':status']), body: stream };
+    return { status, body: stream };
   }
+}
+
+function statusOf(stream: ClientHttp2Stream): Promise<number> {
+  return new Promise((resolve, reject) => {
+    stream.once('response', (headers) => resolve(Number(headers[':status'])));
+    stream.on('error', reject);
+    // When the operator hangs up, a stream closes with neither a response nor an error.
+    stream.once('close', () => reject(new Error('the operator closed the connection')));
+  });
 }
 
 function expectOk(status: number, body: Readable): Readable {
