@@ -1,0 +1,17 @@
+import { expect, test } from 'vitest';
+import { formatRevision, locationAt } from './revision.ts';
+
+const commit = 'a'.repeat(40);
+const locations = [
+  { ref: 'v@1', path: 'x/skills' },
+  { ref: 'v@1/x', path: 'skills' },
+];
+
+test.each([
+  ['v@1/x', `v@1/x@sha1:${commit}`, 'skills'],
+  ['v@1', `v@1@sha1:${commit}`, 'x/skills'],
+  [undefined, `sha1:${commit}`, 'x/skills'],
+])('the revision of ref %s leads back to its commit and folder', (ref, revision, path) => {
+  expect(formatRevision({ ref, commit })).toBe(revision);
+  expect(locationAt(locations, revision)).toEqual({ ref: commit, path });
+});

@@ -1,0 +1,122 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import type { SkillRequest } from '../../src/api/skill-install.ts';
+import { type Policy, policySpecSchema } from '../../src/api/skill-source-policy.ts';
+import { head } from '../../src/bundle/bytes.ts';
+import type { PullJob } from '../../src/job/pull.ts';
+import { receivePull } from '../../src/operator/pulls/receive.ts';
+import { authorize, type Grant } from '../../src/policy/authorize.ts';
+import type { InspectedSkill } from '../../src/skill/inspect.ts';
+import { parseSource } from '../../src/source/parse.ts';
+import { pull } from '../../src/worker/jobs/pull.ts';
+import { gitEnvironment, ObjectStore } from '../../src/worker/trees/git/objects.ts';
+import type { Fetch } from '../../src/worker/trees/git/remote.ts';
+import { openGitSource } from '../../src/worker/trees/git/tree.ts';
+import { type Files, Repository } from './repository.ts';
+
+export interface GitServer {
+  version: 0 | 2;
+  partialClone: boolean;
+}
+
+export interface Order {
+  url?: string;
+  ref?: string;
+  path?: string;
+  skills?: (string | SkillRequest)[];
+  /** Fields of the policy's spec. */
+  policy?: object;
+  server?: GitServer;
+  /** Changes what the server sends. */
+  tamper?: (reply: Buffer) => Buffer;
+}
+
+export interface LocalPull {
+  revision: string;
+  skills: InspectedSkill[];
+  /** By `SKILL/PATH`, for the skills that are sound. */
+  files: Record<string, Buffer>;
+  executables: string[];
+  /** The body of each request. */
+  requests: string[];
+  /** The ids of the blobs that reached the worker. */
+  fetchedBlobs(): string[];
+}
+
+/** A folder that lasts as long as the test. */
+export function scratchFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'skillgate-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export function repositoryWith(files?: Files): Repository {
+  const repository = new Repository(scratchFolder());
+  if (files) repository.commit(files);
+  return repository;
+}
+
+/** What a host would answer, from real git. With no body, that is the advertisement. */
+export function uploadPack(repository: Repository, body?: Buffer, server?: GitServer): Buffer {
+  const { version = 2, partialClone = true } = server ?? {};
+  const settings = ['-c', `uploadpack.allowFilter=${partialClone}`, '-c', 'uploadpack.allowAnySHA1InWant=true'];
+  const args = ['upload-pack', '--stateless-rpc', ...(body ? [] : ['--advertise-refs']), repository.path];
+  const env = { ...gitEnvironment(repository.path), GIT_PROTOCOL: `version=${version}` };
+  const { stdout, error } = spawnSync('git', [...settings, ...args], { env, input: body, maxBuffer: 2 ** 28 });
+  if (error) throw error;
+  return body || version === 2 ? stdout : Buffer.concat([Buffer.from('001e# service=git-upload-pack\n0000'), stdout]);
+}
+
+export function grantFor({ url = 'acme/skills', ref, path, skills, policy: fields }: Order = {}): Grant {
+  const policy: Policy = { name: 'default', spec: policySpecSchema.parse({ allowedHosts: ['github.com'], ...fields }) };
+  const asked = skills?.map((skill) => (typeof skill === 'string' ? { name: skill } : skill));
+  return authorize(parseSource({ source: { url, ref, path }, skills: asked }), policy);
+}
+
+export function jobFor({ source: { locations, skills }, ownCommitsOnly, policy }: Grant): PullJob {
+  return { kind: 'pull', locations, skills, ownCommitsOnly, limits: policy.spec.limits };
+}
+
+/** The worker's pull and the operator's boundary, joined with no Pod or network in between. */
+export async function pullFrom(source: Repository | Files, order: Order = {}): Promise<LocalPull> {
+  const repository = source instanceof Repository ? source : repositoryWith(source);
+  const job = jobFor(grantFor(order));
+  const requests: string[] = [];
+  const fetch: Fetch = async (_route, body) => {
+    requests.push(String(body ?? ''));
+    const reply = uploadPack(repository, body, order.server);
+    return [order.tamper?.(reply) ?? reply];
+  };
+  const gitFolder = scratchFolder();
+  const objects = new ObjectStore(gitFolder);
+  onTestFinished(() => objects.close());
+
+  const answer = await pull(job, await openGitSource(job, fetch, objects));
+  const { revision, skills, bundle } = await receivePull(job, answer, scratchFolder());
+  const files: Record<string, Buffer> = {};
+  const executables: string[] = [];
+  const sound = skills.filter((skill) => 'index' in skill);
+  for await (const { skill, path, executable, bytes } of bundle.read(sound.map(({ index }) => index))) {
+    const key = `${sound[skill]?.name}/${path}`;
+    files[key] = await head(bytes, Infinity);
+    if (executable) executables.push(key);
+  }
+  return { revision, skills, files, executables, requests, fetchedBlobs: () => blobsIn(gitFolder) };
+}
+
+function blobsIn(folder: string): string[] {
+  const args = ['cat-file', '--batch-all-objects', '--batch-check'];
+  return String(execFileSync('git', args, { env: gitEnvironment(folder) })).match(/^\w+(?= blob)/gm) ?? [];
+}
+
+/** `NAME@PATH` for each sound skill and `NAME!REASON` for each failed one. */
+export function summary({ skills }: LocalPull): string[] {
+  return skills.map((skill) => skill.name + ('problem' in skill ? `!${skill.problem.reason}` : `@${skill.path}`));
+}
+
+export function problem(reason: string, text = ''): { reason: string; message: unknown } {
+  return { reason, message: expect.stringContaining(text) };
+}
