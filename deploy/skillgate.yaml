@@ -39,6 +39,14 @@ spec:
       ports:
         - port: 8443
         - port: 8444
+    - from:
+        - namespaceSelector: {}
+          podSelector:
+            matchLabels:
+              app.kubernetes.io/managed-by: skillgate
+              app.kubernetes.io/component: volume
+      ports:
+        - port: 8443
 ---
 # Source: skillgate/templates/sandbox.yaml
 apiVersion: networking.k8s.io/v1
@@ -112,14 +120,25 @@ rules:
     resources: [skillinstalls, skillsourcepolicies]
     verbs: [list, watch]
   - apiGroups: [skillgate.dev]
-    resources: [skillinstalls/status]
+    # The install itself only for its finalizer.
+    resources: [skillinstalls, skillinstalls/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch]
+  # A Pod that writes a claim must run in the claim's namespace.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [create]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -146,9 +165,6 @@ metadata:
     app.kubernetes.io/name: skillgate
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list, watch, create, delete]
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [list, watch]
@@ -213,12 +229,19 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.podIP
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            # A dependency's deprecation notice would be the one line of the log that is not JSON.
+            - name: NODE_OPTIONS
+              value: --no-deprecation
             - name: SKILLGATE_IMAGE
               value: "localhost/skillgate:0.1.0"
             - name: SKILLGATE_IMAGE_PULL_POLICY
               value: IfNotPresent
             - name: SKILLGATE_SETTINGS
-              value: "{\"logLevel\":\"info\",\"sandbox\":{\"dangerouslySkipIsolationProof\":false,\"isolationTimeout\":\"15s\",\"maxJobs\":8,\"namespace\":\"skillgate-sandbox\",\"resources\":{\"limits\":{\"cpu\":\"2\",\"ephemeral-storage\":\"2Gi\",\"memory\":\"512Mi\"},\"requests\":{\"cpu\":\"100m\",\"ephemeral-storage\":\"64Mi\",\"memory\":\"128Mi\"}},\"startTimeout\":\"120s\"},\"storeSize\":\"1Gi\"}"
+              value: "{\"logLevel\":\"info\",\"sandbox\":{\"dangerouslySkipIsolationProof\":false,\"isolationTimeout\":\"15s\",\"maxJobs\":8,\"namespace\":\"skillgate-sandbox\",\"resources\":{\"limits\":{\"cpu\":\"2\",\"ephemeral-storage\":\"2Gi\",\"memory\":\"512Mi\"},\"requests\":{\"cpu\":\"100m\",\"ephemeral-storage\":\"64Mi\",\"memory\":\"128Mi\"}},\"startTimeout\":\"120s\"},\"storeSize\":\"1Gi\",\"volumePod\":{\"resources\":{\"limits\":{\"cpu\":\"500m\",\"memory\":\"256Mi\"},\"requests\":{\"cpu\":\"100m\",\"memory\":\"64Mi\"}}}}"
           ports:
             - { name: health, containerPort: 8080 }
             - { name: gateway, containerPort: 8443 }

@@ -25,10 +25,16 @@ resources:
   requests: { cpu: 100m, memory: 192Mi }
   limits: { memory: 512Mi }
 
+# The Pods that write claims run in the tenants' namespaces, and count against their quotas.
+volumePod:
+  resources:
+    requests: { cpu: 100m, memory: 64Mi }
+    limits: { cpu: 500m, memory: 256Mi }
+
 sandbox:
   # The chart creates it. Put nothing else in it.
   namespace: skillgate-sandbox
-  # Sandboxes that may work at once.
+  # Sandboxes that may work at once. As many volume Pods may work besides.
   maxJobs: 8
   resources:
     requests: { cpu: 100m, memory: 128Mi, ephemeral-storage: 64Mi }

@@ -2,6 +2,8 @@ import type * as z from 'zod';
 
 type Schema = z.core.JSONSchema.BaseSchema;
 
+const OPERATOR_NOTES = ['inventory', 'places', 'lastPull'];
+
 function typeOf(schema: Schema): string {
   if (schema.enum) return schema.enum.map((value) => `\`${value}\``).join(', ');
   if (schema['x-kubernetes-int-or-string']) return 'size';
@@ -16,7 +18,7 @@ function* rows(schema: Schema, prefix: string): Generator<string> {
     // Fields with no description are either plain from their names or the operator's own notes.
     if (description) yield `| \`${prefix}${name}\` | ${typeOf(property)} | ${given} | ${description} |`;
     if (property.type === 'array') yield* rows(property.items as Schema, `${prefix}${name}[].`);
-    else if (name !== 'candidate' && name !== 'inventory') yield* rows(property, `${prefix}${name}.`);
+    else if (!OPERATOR_NOTES.includes(name)) yield* rows(property, `${prefix}${name}.`);
   }
 }
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { installStatusSchema } from './install-status.ts';
 import { GROUP, VERSION } from './names.ts';
-import { installSpecSchema, installStatusSchema } from './skill-install.ts';
+import { installSpecSchema } from './skill-install.ts';
 import { policySpecSchema } from './skill-source-policy.ts';
 
 interface Column {

@@ -15,9 +15,13 @@ const PASSING_REASONS = [
 /** Faults that last until someone changes the install, the policy or the source. */
 const LASTING_REASONS = [
   'AmbiguousRef',
+  'ApprovalPending',
+  'ApprovalRequired',
   'AuthenticationRequired',
   'Conflict',
   'ContentUnavailable',
+  'Denied',
+  'DigestMismatch',
   'IncompleteSkill',
   'InvalidAnswer',
   'InvalidPolicy',

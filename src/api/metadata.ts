@@ -10,6 +10,8 @@ export const metadataSchema = z.object({
   resourceVersion: z.string(),
   generation: z.int().default(0),
   deletionTimestamp: z.string().optional(),
+  finalizers: z.array(z.string()).optional(),
+  ownerReferences: z.array(z.looseObject({ kind: z.string(), uid: z.string() })).optional(),
   labels: stringMap.default({}),
   annotations: stringMap
     .default({})

@@ -6,6 +6,13 @@ export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
 export const COMPONENT_LABEL = 'app.kubernetes.io/component';
 export const MANAGER = 'skillgate';
 
+/** Tells one job's Pod from every other. */
+export const JOB_LABEL = `${GROUP}/job`;
+/** A tenant's consent to the use of a claim. */
+export const ACCESS_LABEL = `${GROUP}/access`;
+export const REQUESTED_AT_ANNOTATION = `${GROUP}/requestedAt`;
+export const FINALIZER = `${GROUP}/remove-skills`;
+
 /** Names the SkillInstall that wrote a ConfigMap. */
 export const INSTALL_ANNOTATION = `${GROUP}/install`;
 export const REVISION_ANNOTATION = `${GROUP}/revision`;

@@ -1,118 +1,79 @@
 import * as z from 'zod';
-import { conditionSchema, metadataSchema, objectName } from './metadata.ts';
+import { digestSchema, objectName } from './metadata.ts';
+import { durationText } from './units.ts';
 
-const sourceSchema = z.object({
+const rule = (test: string, message: string): object => ({ 'x-kubernetes-validations': [{ rule: test, message }] });
+
+export const sourceSchema = z.object({
   url: z
     .string()
     .min(1)
     .max(2048)
     .describe('A git repository: owner/repository on GitHub, a GitHub or GitLab link, or an https URL ending in .git.'),
   ref: z.string().max(255).optional().describe("A branch, tag or full commit. Default: the repository's own default."),
+  semver: z.string().max(255).optional().describe('In place of ref: the highest tag in this range, such as ^1.2.'),
   path: z.string().max(1024).optional().describe('Look only below this folder.'),
 });
 export type SourceSpec = z.infer<typeof sourceSchema>;
 
-const skillRequestSchema = z.object({
+export const skillRequestSchema = z.object({
   name: z.string().min(1).max(128).describe('The name in the frontmatter of its SKILL.md.'),
   path: z.string().max(256).optional().describe("The skill's folder, to pick among skills of one name."),
+  targetName: z
+    .string()
+    .max(64)
+    .regex(/^[\p{Ll}\p{Lo}\p{N}]([\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}._-]*[\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}])?$/u)
+    .optional()
+    .describe('Publish it under this name, which also replaces the name in its frontmatter.'),
 });
 export type SkillRequest = z.infer<typeof skillRequestSchema>;
+
+export const claimTargetSchema = z.object({
+  claimName: objectName.describe('It must have the label skillgate.dev/access: write.'),
+  path: z.string().max(1024).default('').describe("The folder on the volume. Default: the volume's root."),
+  runAsUser: z.int32().min(1).default(1000).describe('The user and group that write the files.'),
+});
+export type ClaimTargetSpec = z.infer<typeof claimTargetSchema>;
 
 const targetSchema = z.object({
   configMap: z
     .object({ name: objectName.optional().describe("Default: the install's name.") })
     .optional()
     .describe('A ConfigMap in this namespace, which the install creates and owns.'),
+  persistentVolumeClaim: claimTargetSchema.optional().describe('A folder on a claim in this namespace.'),
 });
 
 export const installSpecSchema = z.object({
-  source: sourceSchema.describe('Where the skills come from.'),
+  source: sourceSchema.meta({
+    description: 'Where the skills come from.',
+    ...rule('!(has(self.ref) && has(self.semver))', 'set ref or semver, not both'),
+  }),
   skills: z
     .array(skillRequestSchema)
     .min(1)
     .max(500)
     .optional()
     .describe('The skills to install. Default: all that the source offers.'),
-  target: targetSchema.optional().describe('Where the skills go. Default: a ConfigMap named after the install.'),
+  target: targetSchema.optional().meta({
+    description: 'Where the skills go. Default: a ConfigMap named after the install.',
+    ...rule(
+      '!(has(self.configMap) && has(self.persistentVolumeClaim))',
+      'set configMap or persistentVolumeClaim, not both',
+    ),
+  }),
+  interval: durationText.optional().meta({
+    description: 'How often to look for an update, such as 10m. Default: never.',
+    ...rule("duration(self) >= duration('1s')", 'must be at least 1s; leave it out for no checks'),
+  }),
+  digest: digestSchema.optional().describe('Publish exactly the content with this digest, and hold any other.'),
+  approval: z
+    .enum(['Automatic', 'Manual'])
+    .default('Automatic')
+    .describe('Manual holds each pull as a draft until digest names it.'),
+  deletionPolicy: z
+    .enum(['Delete', 'Retain'])
+    .default('Delete')
+    .describe('What becomes of published skills when the install is deleted or gets another target.'),
+  suspend: z.boolean().default(false).describe('Stops updates and repairs. A deny rule still applies.'),
 });
 export type InstallSpec = z.infer<typeof installSpecSchema>;
-
-const findingSchema = z.object({ code: z.string(), message: z.string() });
-export type Finding = z.infer<typeof findingSchema>;
-
-const skillStatusSchema = z.object({
-  name: z.string(),
-  ready: z.boolean(),
-  path: z.string().optional().describe("The skill's folder in the source."),
-  digest: z.string().optional().describe("Covers the skill's paths, executable bits and bytes."),
-  files: z.int().optional(),
-  bytes: z.int().optional(),
-  reason: z.string().optional(),
-  message: z.string().optional(),
-  findings: z.array(findingSchema).optional().describe('Facts for a reviewer.'),
-});
-export type SkillStatus = z.infer<typeof skillStatusSchema>;
-
-const skillReport = {
-  skills: z.array(skillStatusSchema).optional().describe('A result for each skill, in the order asked.'),
-  omittedSkills: z.int().optional().describe('Results left out of skills for size. Failures are the last to go.'),
-};
-
-const candidateSchema = z.object({
-  revision: z.string(),
-  digest: z.string().describe('Covers the skills that passed.'),
-  reason: z.string().describe('Why it is held.'),
-  ...skillReport,
-});
-export type Candidate = z.infer<typeof candidateSchema>;
-
-export const publishedSkillSchema = z.object({
-  name: z.string(),
-  digest: z.string(),
-  origin: z.string().describe('A hash of its folder in the source, by which it is known even if its name breaks.'),
-});
-export type PublishedSkill = z.infer<typeof publishedSkillSchema>;
-
-const inventorySchema = z.object({
-  configMap: z.object({ name: z.string(), resourceVersion: z.string() }),
-  skills: z.array(publishedSkillSchema),
-});
-export type Inventory = z.infer<typeof inventorySchema>;
-
-export const installStatusSchema = z.object({
-  conditions: z
-    .array(conditionSchema)
-    .optional()
-    .meta({
-      description: 'Ready, and Reconciling or Stalled while they apply.',
-      'x-kubernetes-list-type': 'map',
-      'x-kubernetes-list-map-keys': ['type'],
-    }),
-  // Without the default, kstatus calls an install healthy before the operator has seen it.
-  observedGeneration: z.int().default(-1).describe('The generation that the conditions describe.'),
-  policy: z.string().optional().describe('The SkillSourcePolicy that governs this install.'),
-  revision: z.string().optional().describe('The revision that is published.'),
-  digest: z.string().optional().describe('Covers the names and digests of the published skills.'),
-  skillCount: z.int().optional().describe('The number of published skills.'),
-  ...skillReport,
-  candidate: candidateSchema.optional().describe('An update that was pulled and checked, but is held.'),
-  inventory: inventorySchema.optional().describe("The operator's complete record of what it wrote, and where."),
-  lastPull: z
-    .object({ request: z.string().describe('A hash of the source and the selection.'), revision: z.string() })
-    .optional()
-    .describe('What the ref last resolved to.'),
-  settledInputs: z.string().optional().describe('A hash of the spec and policy that led to this status.'),
-});
-export type InstallStatus = z.infer<typeof installStatusSchema>;
-
-/** The spec is parsed apart, so that an install with a bad one can still be told so. */
-export const installObjectSchema = z.object({
-  metadata: metadataSchema,
-  spec: z.unknown(),
-  status: installStatusSchema.catch({ observedGeneration: -1 }),
-});
-export type InstallObject = z.infer<typeof installObjectSchema>;
-
-export interface SkillInstall extends InstallObject {
-  spec: InstallSpec;
-}

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { metadataSchema } from './metadata.ts';
+import { digestSchema, metadataSchema } from './metadata.ts';
 import { byteSize, durationText, toMilliseconds } from './units.ts';
 
 /** The most skills that one job may hold: an install's record of them must fit into etcd. */
@@ -58,6 +58,15 @@ const network = z
   .union([z.cidrv4(), z.cidrv6()])
   .meta({ anyOf: undefined, type: 'string', format: 'cidr', maxLength: 49 });
 
+const denyRule = z
+  .object({
+    repository: repositoryPattern.optional().describe('Spelled as in repositories.'),
+    skill: z.string().min(1).max(128).optional().describe("The skill's own name, whatever its targetName."),
+    digest: digestSchema.optional().describe("A skill's digest."),
+  })
+  .meta({ minProperties: 1 });
+export type DenyRule = z.infer<typeof denyRule>;
+
 function count(fallback: number, max: number, description: string): z.ZodDefault<z.ZodInt> {
   return z.int().min(1).max(max).default(fallback).describe(description);
 }
@@ -104,6 +113,13 @@ export const policySpecSchema = z.object({
     .max(256)
     .default([])
     .describe('Networks that an allowed host may resolve to, besides public addresses.'),
+  requireApproval: z.boolean().default(false).describe('Publish only skills whose digest is in approved.'),
+  approved: z.array(digestSchema).max(10_000).default([]).describe('Digests of skills, as an install reports them.'),
+  deny: z
+    .array(denyRule)
+    .max(1000)
+    .default([])
+    .describe('Skills to take out of every target. A skill is denied if it matches all the fields of one entry.'),
   validation: z
     .enum(['Lenient', 'Strict'])
     .default('Lenient')
@@ -120,13 +136,13 @@ export interface Policy {
 /** A policy that cannot be read still claims its namespaces, so that a laxer one does not take them over. */
 export interface BrokenPolicy {
   name: string;
-  spec: Pick<PolicySpec, 'namespaceSelector' | 'priority'>;
+  spec: Pick<PolicySpec, 'namespaceSelector' | 'priority' | 'deny'>;
   error: string;
 }
 
 const claimSchema = policySpecSchema
-  .pick({ namespaceSelector: true, priority: true })
-  .catch({ namespaceSelector: {}, priority: Number.MAX_SAFE_INTEGER });
+  .pick({ namespaceSelector: true, priority: true, deny: true })
+  .catch({ namespaceSelector: {}, priority: Number.MAX_SAFE_INTEGER, deny: [] });
 
 export const policyObjectSchema = z
   .object({ metadata: metadataSchema, spec: z.unknown() })

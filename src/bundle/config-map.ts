@@ -3,14 +3,14 @@ import { pipeline, Readable } from 'node:stream';
 import { createGunzip, createGzip } from 'node:zlib';
 import * as z from 'zod';
 import { Failure } from '../api/failure.ts';
+import { publishedSkillSchema } from '../api/install-status.ts';
 import { quote, shortList } from '../api/printable.ts';
-import { publishedSkillSchema } from '../api/skill-install.ts';
 import { formatBytes, MIB } from '../api/units.ts';
 import { isSafeName } from '../skill/name.ts';
 import { type CheckedFiles, checkFiles, openStream } from './boundary.ts';
 import { head, readAtMost } from './bytes.ts';
 import type { Publication, Published } from './publication.ts';
-import { encodeStream, type StreamFile } from './stream.ts';
+import { encodeStream, namesHeaderSchema, type StreamFile } from './stream.ts';
 import { FIXED_LIMITS } from './tally.ts';
 
 // How skills are laid out in a ConfigMap. This is a stored format: a change needs a new version.
@@ -26,20 +26,19 @@ const indexSchema = z.object({
   install: z.string(),
   revision: z.string(),
   digest: z.string(),
+  repositories: z.array(z.string()),
   skills: z.array(publishedSkillSchema.refine(({ name }) => isSafeName(name), 'has a name that is not safe')),
   /** Absent where the files are in the compressed stream. */
   files: z.array(z.object({ skill: z.int(), path: z.string(), key: z.string(), executable: z.boolean() })).optional(),
 });
 export type Index = z.infer<typeof indexSchema>;
 
-const streamHeaderSchema = z.object({ skills: z.array(z.string()) });
-
 export type Keys = Map<string, Buffer>;
 
 /** Readable keys where they fit, else one compressed key. */
 export async function toKeys(install: string, publication: Publication): Promise<Keys> {
-  const { revision, digest, skills, sizes } = publication;
-  const index: Index = { version: FORMAT_VERSION, install, revision, digest, skills };
+  const { revision, digest, repositories, skills, sizes } = publication;
+  const index: Index = { version: FORMAT_VERSION, install, revision, digest, repositories, skills };
   const total = sizes.reduce((sum, size) => sum + size, 0);
   const readable = total <= MAX_BYTES ? await readableKeys(index, publication) : undefined;
   if (readable && sizeOf(readable) <= MAX_BYTES) return readable;
@@ -78,7 +77,7 @@ function tooLarge({ skills, sizes }: Publication, total: number): Failure {
   return new Failure(
     'TargetTooLarge',
     `the skills take ${formatBytes(total)} and do not fit a ConfigMap's 1 MiB even when compressed; the largest are ` +
-      `${shortList(largest)}; name fewer in skills, or use a PersistentVolumeClaim as the target`,
+      `${shortList(largest)}; name fewer in skills, or set target.persistentVolumeClaim`,
   );
 }
 
@@ -107,7 +106,7 @@ export function fromKeys(keys: Keys): Stored {
   async function open(): Promise<CheckedFiles> {
     if (!index.files) {
       const gunzipped = createGunzip().end(valueAt(STREAM_KEY));
-      return (await openStream(gunzipped, streamHeaderSchema, FIXED_LIMITS)).files;
+      return (await openStream(gunzipped, namesHeaderSchema, FIXED_LIMITS)).files;
     }
     const files = index.files.map(({ key, ...file }): StreamFile => {
       return { ...file, size: valueAt(key).length, bytes: [valueAt(key)] };

@@ -14,6 +14,9 @@ export const fileFrameSchema = z.object({
 });
 export type FileInfo = z.infer<typeof fileFrameSchema>;
 
+/** The header of a stream whose skills are described elsewhere. */
+export const namesHeaderSchema = z.object({ skills: z.array(z.string()) });
+
 /** Read its bytes to the end before asking for the next file. */
 export interface StreamFile extends FileInfo {
   bytes: Bytes;

@@ -8,6 +8,7 @@ const size = z.number();
 export const pullJobSchema = z.object({
   kind: z.literal('pull'),
   locations: z.array(z.object({ ref: z.string().optional(), path: z.string() })),
+  semver: z.string().optional(),
   skills: z.array(z.object({ name: z.string(), path: z.string().optional() })).optional(),
   ownCommitsOnly: z.boolean(),
   limits: z.object({ files: size, entries: size, depth: size, size, skills: size, totalSize: size }),

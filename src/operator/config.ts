@@ -3,14 +3,18 @@ import { byteSize, durationText, toMilliseconds } from '../api/units.ts';
 
 const quantities = z.record(z.string(), z.union([z.string(), z.number()]));
 
+const resources = z.object({ requests: quantities, limits: quantities });
+export type Resources = z.infer<typeof resources>;
+
 /** The chart's values that the operator reads. The chart passes them on as JSON. */
 export const settingsSchema = z.object({
   logLevel: z.enum(['debug', 'info', 'warn', 'error']),
   storeSize: byteSize('1Gi', 'Disk for the cache of pulled skills.'),
+  volumePod: z.object({ resources }),
   sandbox: z.object({
     namespace: z.string().min(1).describe('The chart creates it. Put nothing else in it.'),
     maxJobs: z.int().min(1).describe('Sandboxes that may work at once.'),
-    resources: z.object({ requests: quantities, limits: quantities }),
+    resources,
     startTimeout: durationText.describe('How long a Pod may take to start and dial in.').transform(toMilliseconds),
     isolationTimeout: durationText.describe('How long NetworkPolicy may take to apply.').transform(toMilliseconds),
     dangerouslySkipIsolationProof: z.boolean().describe('Pull even where NetworkPolicy is not enforced.'),
@@ -21,6 +25,7 @@ const environmentSchema = z.object({
   // Without it the Kubernetes client would fall back to localhost:8080.
   KUBERNETES_SERVICE_HOST: z.string(),
   POD_IP: z.union([z.ipv4(), z.ipv6()]),
+  POD_NAMESPACE: z.string(),
   SKILLGATE_IMAGE: z.string(),
   SKILLGATE_IMAGE_PULL_POLICY: z.string(),
   SKILLGATE_SETTINGS: z
@@ -30,6 +35,7 @@ const environmentSchema = z.object({
 });
 
 export interface Config extends z.infer<typeof settingsSchema> {
+  namespace: string;
   podAddress: string;
   image: { name: string; pullPolicy: string };
 }
@@ -41,9 +47,10 @@ export const STORE_FOLDER = '/var/cache/skillgate';
 export function readConfig(environment: NodeJS.ProcessEnv): Config {
   const parsed = environmentSchema.safeParse(environment);
   if (!parsed.success) throw new Error(`run the operator through its chart: ${z.prettifyError(parsed.error)}`);
-  const { POD_IP, SKILLGATE_IMAGE, SKILLGATE_IMAGE_PULL_POLICY, SKILLGATE_SETTINGS } = parsed.data;
+  const { POD_IP, POD_NAMESPACE, SKILLGATE_IMAGE, SKILLGATE_IMAGE_PULL_POLICY, SKILLGATE_SETTINGS } = parsed.data;
   return {
     ...SKILLGATE_SETTINGS,
+    namespace: POD_NAMESPACE,
     podAddress: POD_IP,
     image: { name: SKILLGATE_IMAGE, pullPolicy: SKILLGATE_IMAGE_PULL_POLICY },
   };

@@ -1,15 +1,17 @@
 import base from '@dot-i/k8s-operator';
 import type { Logger } from 'pino';
+import { installObjectSchema } from '../api/install-status.ts';
 import { type KubeObject, objectSchema } from '../api/metadata.ts';
-import { MANAGED_BY_LABEL, MANAGER } from '../api/names.ts';
-import { installObjectSchema } from '../api/skill-install.ts';
+import { ACCESS_LABEL, JOB_LABEL, MANAGED_BY_LABEL, MANAGER } from '../api/names.ts';
 import { policyObjectSchema } from '../api/skill-source-policy.ts';
 import { type Config, PORTS, STORE_FOLDER } from './config.ts';
 import { InstallController } from './controllers/install-controller.ts';
+import { Schedule } from './controllers/schedule.ts';
 import { Upstream } from './gateway/upstream.ts';
 import { podSchema } from './jobs/pod-status.ts';
 import { Pods } from './jobs/pods.ts';
 import { JobRunner } from './jobs/runner.ts';
+import { sandboxes } from './jobs/sandboxes.ts';
 import { JobServer } from './jobs/server.ts';
 import { KubeClient } from './kube/client.ts';
 import { eventRecorder } from './kube/events.ts';
@@ -52,14 +54,20 @@ export class SkillgateOperator extends base.default {
       namespaces: watch({ ...metadata, path: corePath('namespaces') }),
       configMaps: watch({ ...metadata, path: corePath('configmaps'), labelSelector: OURS }),
       accounts: watch({ ...metadata, path: corePath('serviceaccounts', config.sandbox.namespace) }),
-      pods: watch({ path: corePath('pods', config.sandbox.namespace), schema: podSchema, labelSelector: OURS }),
+      claims: watch({ ...metadata, path: corePath('persistentvolumeclaims'), labelSelector: ACCESS_LABEL }),
+      pods: watch({ path: corePath('pods'), schema: podSchema, labelSelector: `${OURS},${JOB_LABEL}` }),
     };
 
-    const pods = new Pods(client, caches.pods, log);
-    const runner = new JobRunner({ config, server, pods, accounts: caches.accounts });
-    const pulls = new Pulls(runner, store, new Upstream());
+    const runner = new JobRunner(config.sandbox, server, new Pods(client, caches.pods, log));
+    const pulls = new Pulls({
+      runner,
+      store,
+      upstream: new Upstream(),
+      sandboxFor: sandboxes(config, caches.accounts),
+    });
     const recordEvent = eventRecorder(client, 'SkillInstall', log);
-    const controller = new InstallController({ ...caches, client, pulls, recordEvent, log });
+    const schedule = new Schedule();
+    const controller = new InstallController({ ...caches, config, client, runner, pulls, schedule, recordEvent, log });
 
     await Promise.all(Object.values(caches).map((cache) => cache.start(signal)));
     controller.start();

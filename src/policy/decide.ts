@@ -1,28 +1,40 @@
 import type { Problem } from '../api/failure.ts';
+import type { PublishedSkill } from '../api/install-status.ts';
 import { quote, shortList } from '../api/printable.ts';
-import type { PublishedSkill } from '../api/skill-install.ts';
-import type { Policy } from '../api/skill-source-policy.ts';
+import type { InstallSpec } from '../api/skill-install.ts';
 import { fingerprint, installDigest } from '../bundle/digest.ts';
-import { departsFromSpecification } from '../skill/findings.ts';
-import type { FailedSkill, InspectedSkill, SoundSkill } from '../skill/inspect.ts';
+import { type FailedSkill, folderOf, type InspectedSkill, type SoundSkill } from '../skill/inspect.ts';
+import { judge, type Rules } from './judge.ts';
 
-export interface Case {
+export interface Case extends Rules {
   /** In the order asked. */
-  skills: InspectedSkill[];
-  published: readonly PublishedSkill[];
-  policy: Policy;
+  skills: readonly InspectedSkill[];
+  /** Absent if nothing has ever been published. */
+  published?: readonly PublishedSkill[];
+  /** The tenant's own review. */
+  gate: Pick<InstallSpec, 'digest' | 'approval'>;
 }
 
-export interface Verdict {
-  /** `hold` and `refuse` both leave the target alone; a held pull is shown as the candidate. */
-  action: 'publish' | 'hold' | 'refuse';
+/** Skills by their folders, with the digest of them all. */
+export interface Content {
+  digest: string;
+  skills: { name: string; digest: string }[];
+}
+
+export type Verdict = {
   skills: InspectedSkill[];
   accepted: SoundSkill[];
   /** Of the accepted skills. */
   digest: string;
-  /** Why the install is not ready. */
-  problem?: Problem;
-}
+  /** What there would be once the admin has approved it all. */
+  proposal: Content;
+  /** The digests that the admin has yet to approve. */
+  awaiting: string[];
+} & (
+  | { action: 'publish' }
+  /** `hold` keeps the pull as the candidate. If it is `routine`, what is published stays as ready as it was. */
+  | { action: 'hold' | 'refuse'; problem: Problem; routine?: boolean }
+);
 
 const NO_SKILLS: Problem = {
   reason: 'NoSkillsFound',
@@ -31,53 +43,62 @@ const NO_SKILLS: Problem = {
 
 export const originOf = ({ path }: { path: string }): string => fingerprint(path).slice(0, 12);
 
-export function decide({ skills: pulled, published, policy }: Case): Verdict {
-  const skills = withoutRepeats(pulled.map((skill) => judge(skill, policy)));
+const isAwaiting = (skill: InspectedSkill): boolean =>
+  'problem' in skill && skill.problem.reason === 'ApprovalRequired';
+
+export function decide(given: Case): Verdict {
+  const { published = [], gate } = given;
+  const skills = judge(given.skills, given);
   const accepted = skills.filter((skill): skill is SoundSkill => !('problem' in skill));
   const failed = skills.filter((skill) => 'problem' in skill);
-  const verdict = { skills, accepted, digest: installDigest(accepted) };
+  const { digest } = contentOf(accepted);
+  const proposal = contentOf([...accepted, ...failed.filter(isAwaiting)]);
+  const awaiting = failed.filter(isAwaiting).flatMap((skill) => skill.digest ?? []);
+  const verdict = { skills, accepted, digest, proposal, awaiting };
 
-  const lost = failed.filter(wasPublished(published, accepted));
-  if (lost.length > 0) return { ...verdict, action: 'hold', problem: summary(lost, 'the update is held: ') };
-  if (accepted.length === 0) return { ...verdict, action: 'refuse', problem: summary(failed) ?? NO_SKILLS };
-  return { ...verdict, action: 'publish', problem: summary(failed) };
+  const lost = summarize(failed.filter(wasPublished(published, accepted)));
+  if (lost) return { ...verdict, action: 'hold', problem: { ...lost, message: `the update is held: ${lost.message}` } };
+  const failure = summarize(failed);
+  if (accepted.length === 0) {
+    const isCandidate = awaiting.length > 0 || published.length > 0;
+    return { ...verdict, action: isCandidate ? 'hold' : 'refuse', problem: failure ?? NO_SKILLS };
+  }
+
+  const current = given.published && installDigest(given.published);
+  // Manual without a digest accepts no change.
+  const wanted = gate.digest ?? (gate.approval === 'Manual' ? current : digest);
+  if (wanted === digest) return { ...verdict, action: 'publish' };
+  const routine = current !== undefined && wanted === current;
+  if (routine || gate.digest === undefined) {
+    const message = `a draft waits for review; see status.candidate, and approve it with spec.digest: ${proposal.digest}`;
+    return { ...verdict, action: 'hold', routine, problem: { reason: 'ApprovalPending', message } };
+  }
+  const message = `spec.digest is ${gate.digest} but the source gives ${digest}; review status.candidate, or set source.ref to the revision that was reviewed`;
+  return { ...verdict, action: 'hold', problem: failure ?? { reason: 'DigestMismatch', message } };
 }
 
-function judge(skill: InspectedSkill, { name, spec }: Policy): InspectedSkill {
-  if ('problem' in skill) return skill;
-  const departure = spec.validation === 'Strict' && skill.findings.find(departsFromSpecification);
-  if (!departure) return skill;
-  const message = `${departure.message} (${departure.code}); SkillSourcePolicy ${quote(name)} has validation: Strict`;
-  return { ...skill, problem: { reason: 'SpecViolation', message } };
-}
-
-/** Two skills cannot share a folder. One skill that was asked for in two ways is no clash. */
-function withoutRepeats(skills: InspectedSkill[]): InspectedSkill[] {
-  const holders = new Map<string, InspectedSkill>();
-  return skills.flatMap((skill): InspectedSkill[] => {
-    if ('problem' in skill) return [skill];
-    const holder = holders.get(skill.name);
-    if (!holder) holders.set(skill.name, skill);
-    if (!holder || holder.path === skill.path) return holder ? [] : [skill];
-    const message = `${quote(skill.path)} has the same name as ${quote(holder.path)}; keep one of them`;
-    return [{ ...skill, problem: { reason: 'Conflict', message } }];
-  });
+function contentOf(chosen: InspectedSkill[]): Content {
+  const skills = chosen.map((skill) => ({ name: folderOf(skill), digest: skill.digest ?? '' }));
+  return { skills, digest: installDigest(skills) };
 }
 
 /** A skill whose SKILL.md broke has lost its name, so it is also known by where it came from. */
 function wasPublished(published: readonly PublishedSkill[], accepted: SoundSkill[]): (skill: FailedSkill) => boolean {
-  const staying = new Set(accepted.map(({ name }) => name));
+  const staying = new Set(accepted.map(folderOf));
   const leaving = published.filter(({ name }) => !staying.has(name));
-  const names = new Set(leaving.map(({ name }) => name));
+  const names = new Set(leaving.flatMap(({ name, renamed }) => [name, renamed?.from]));
   const origins = new Set(leaving.map(({ origin }) => origin));
-  return (skill) => names.has(skill.name) || (skill.problem.reason !== 'SkillNotFound' && origins.has(originOf(skill)));
+  return (skill) =>
+    names.has(folderOf(skill)) ||
+    names.has(skill.name) ||
+    (skill.problem.reason !== 'SkillNotFound' && origins.has(originOf(skill)));
 }
 
-function summary([first, ...others]: FailedSkill[], prefix = ''): Problem | undefined {
+/** The first failure in full, and the names of the others. */
+export function summarize<R>([first, ...others]: { name: string; problem: { reason: R; message: string } }[]):
+  | { reason: R; message: string }
+  | undefined {
   if (!first) return undefined;
   const more = others.length > 0 ? ` (also failed: ${shortList(others.map(({ name }) => name))})` : '';
-  return {
-    reason: first.problem.reason,
-    message: `${prefix}skill ${quote(first.name)}: ${first.problem.message}${more}`,
-  };
+  return { reason: first.problem.reason, message: `skill ${quote(first.name)}: ${first.problem.message}${more}` };
 }

@@ -1,5 +1,5 @@
+import type { Finding } from '../api/install-status.ts';
 import { quote, shortList } from '../api/printable.ts';
-import type { Finding } from '../api/skill-install.ts';
 import type { Frontmatter } from './frontmatter.ts';
 import { MAX_NAME_LENGTH, safeName } from './name.ts';
 

@@ -24,7 +24,7 @@ function invalid(problem: string): SkillFault {
 }
 
 /** Where the YAML lies in the file. The text is Latin-1, so that its offsets count bytes. */
-function locate(text: string): { start: number; end: number; startsLate: boolean } {
+export function locateFrontmatter(text: string): { start: number; end: number; startsLate: boolean } {
   const opening = /^(?:\xef\xbb\xbf)?([ \t\r\n]*)---[ \t]*(?:\r\n?|\n)/.exec(text);
   if (!opening) throw invalid('has no frontmatter; start it with a "---" line and save it as UTF-8');
   const start = opening[0].length;
@@ -37,7 +37,7 @@ function locate(text: string): { start: number; end: number; startsLate: boolean
 }
 
 export function readFrontmatter(head: Buffer): Frontmatter {
-  const { start, end, startsLate } = locate(head.toString('latin1', 0, HEAD_BYTES));
+  const { start, end, startsLate } = locateFrontmatter(head.toString('latin1', 0, HEAD_BYTES));
   const { document, repairedKeys } = parseLeniently(head.toString('utf8', start, end).replace(/\r\n?/g, '\n'));
   const fields = fieldsOf(document);
   return {

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { type Problem, skillProblem } from '../api/failure.ts';
+import type { Finding } from '../api/install-status.ts';
 import { quote } from '../api/printable.ts';
-import type { Finding } from '../api/skill-install.ts';
 import { invalidStream } from '../bundle/boundary.ts';
 import type { Bundle } from '../bundle/bundle.ts';
 import { head } from '../bundle/bytes.ts';
@@ -15,9 +15,16 @@ const LFS_POINTER = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\n.*oid
 // The specification of Git LFS keeps a pointer under 1024 bytes, and its three lines take over 120.
 const mayBePointer = ({ size }: FileInfo): boolean => size > 120 && size < 1024;
 
-export interface SoundSkill {
+interface Named {
   name: string;
+  /** Set only where it differs from the name. */
+  targetName?: string;
   path: string;
+}
+
+export const folderOf = ({ name, targetName }: Omit<Named, 'path'>): string => targetName ?? name;
+
+export interface SoundSkill extends Named {
   /** Its position in the bundle. */
   index: number;
   digest: string;
@@ -26,9 +33,7 @@ export interface SoundSkill {
   findings: Finding[];
 }
 
-export interface FailedSkill {
-  name: string;
-  path: string;
+export interface FailedSkill extends Named {
   problem: Problem;
   digest?: string;
   findings?: Finding[];

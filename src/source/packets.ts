@@ -21,3 +21,8 @@ export function fullRefNames(ref: string | undefined): string[] {
   if (ref === undefined || ref === 'HEAD') return ['HEAD'];
   return ref.startsWith('refs/') ? [ref] : [`refs/heads/${ref}`, `refs/tags/${ref}`];
 }
+
+/** What to list in order to resolve a source's ref. The first location has the shortest ref, a prefix of the others. */
+export function refPrefixes({ locations, semver }: { locations: { ref?: string }[]; semver?: string }): string[] {
+  return semver === undefined ? fullRefNames(locations[0]?.ref) : ['refs/tags/'];
+}

@@ -1,3 +1,4 @@
+import validRange from 'semver/ranges/valid.js';
 import { Failure } from '../api/failure.ts';
 import { quote } from '../api/printable.ts';
 import type { InstallSpec, SkillRequest } from '../api/skill-install.ts';
@@ -19,12 +20,25 @@ export function parseSource({ source, skills }: Pick<InstallSpec, 'source' | 'sk
   const address = parseAddress(source.url);
   const git = readAsGit(address);
   if (!git) return { kind: otherKind(address), host: address.host };
+  const locations = applyFields(git.locations, source);
   return {
     kind: 'git',
     ...repositoryAt(address.host, git.repository),
-    locations: applyFields(git.locations, source),
+    locations,
+    semver: versionRange(source.semver, locations),
     skills: selection(git.skill, skills),
   };
+}
+
+function versionRange(typed: string | undefined, [location]: Location[]): string | undefined {
+  if (typed === undefined) return undefined;
+  const refusal = (rule: string): Failure => new Failure('InvalidSource', `source.semver ${quote(typed)} ${rule}`);
+  if (location?.ref !== undefined) throw refusal(`is set, but so is the ref ${quote(location.ref)}; keep one of them`);
+  // Flux and Helm allow a comma between two bounds.
+  const range = typed.replace(/\s*,\s*/g, ' ').trim();
+  if (range === '' || validRange(range) === null)
+    throw refusal('is not a range of versions, such as ^1.2 or >=1.0.0 <2');
+  return range;
 }
 
 function readAsGit({ scheme, host, segments }: Address): GitSpelling | undefined {
@@ -76,6 +90,6 @@ function selection(inUrl: string | undefined, listed: SkillRequest[] | undefined
   return skills && [...new Map(skills.map((skill) => [JSON.stringify(skill), skill])).values()];
 }
 
-function normalRequest({ name, path }: SkillRequest): SkillRequest {
+export function normalRequest({ name, path }: SkillRequest): SkillRequest {
   return { name: safeName(name), path: path === undefined ? undefined : normalFolder(path, 'skills[].path') };
 }

@@ -18,6 +18,8 @@ export interface GitSource extends Repository {
   kind: 'git';
   /** More than one for a link such as `…/tree/feature/x/skills`, where only the server knows where the ref ends. */
   locations: Location[];
+  /** A range of versions, whose highest tag is the ref. */
+  semver?: string;
   /** Absent: all that the source offers. */
   skills?: SkillRequest[];
 }

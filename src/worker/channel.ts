@@ -15,6 +15,8 @@ const RETRY_MS = 100;
 const MIN_PATIENCE_MS = 25;
 const PATIENCE_IN_ROUND_TRIPS = 4;
 
+export const asJson = (value: object): Bytes => [Buffer.from(JSON.stringify(value))];
+
 /** A Pod's one connection to the operator. */
 export class Channel {
   private readonly session: ClientHttp2Session;
@@ -55,7 +57,7 @@ export class Channel {
     const patienceMs = Math.max(MIN_PATIENCE_MS, PATIENCE_IN_ROUND_TRIPS * this.roundTripMs);
     for (; ; await sleep(RETRY_MS)) {
       const hello: Hello = { ticket, canaryReached: await reachesCanary(host, canaryPort, patienceMs) };
-      const { status, body } = await this.request('POST', PATHS.job, [Buffer.from(JSON.stringify(hello))]);
+      const { status, body } = await this.request('POST', PATHS.job, asJson(hello));
       if (status !== TOO_EARLY) return json(expectOk(status, body));
       body.resume();
     }
@@ -66,9 +68,9 @@ export class Channel {
     return expectOk(status, body);
   }
 
-  async post(path: string, content: Bytes): Promise<void> {
+  async post(path: string, content: Bytes): Promise<Bytes> {
     const { status, body } = await this.request('POST', path, content);
-    expectOk(status, body).resume();
+    return expectOk(status, body);
   }
 
   close(): void {

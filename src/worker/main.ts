@@ -4,18 +4,28 @@ import { messageOf } from '../api/failure.ts';
 import { printable, shortList } from '../api/printable.ts';
 import { invitationSchema } from '../job/protocol.ts';
 
+const complain = (error: unknown): void => console.error(`skillgate: ${printable(messageOf(error))}`);
+
+async function unpackCommand(from: string[], { to, watch }: { to: string; watch?: true }): Promise<void> {
+  const { unpack, unpackAgain } = await import('./unpack.ts');
+  const report = (names: string[]): void =>
+    console.log(printable(`unpacked to ${to}: ${shortList(names) || 'nothing'}`));
+  if (!watch) return report(await unpack(from, to));
+
+  const { followFolders } = await import('./watch.ts');
+  const installs = new Map<string, string>();
+  await followFolders(from, () => unpackAgain(from, to, installs).then(report), complain);
+}
+
 const program = new Command('skillgate').description('The part of Skillgate that runs inside Pods.');
 
 program
   .command('unpack')
-  .description("Write the skills in mounted ConfigMaps as real folders, as an agent's init container.")
+  .description("Write the skills in mounted ConfigMaps as real folders, as an agent's init container or sidecar.")
   .argument('<from...>', "where each SkillInstall's ConfigMap is mounted")
   .requiredOption('--to <dir>', 'the folder that the agent reads')
-  .action(async (from: string[], { to }: { to: string }) => {
-    const { unpack } = await import('./unpack.ts');
-    const names = await unpack(from, to);
-    console.log(printable(`unpacked ${names.length} to ${to}: ${shortList(names)}`));
-  });
+  .option('--watch', 'keep running, and follow updates and removals')
+  .action(unpackCommand);
 
 program
   .command('work', { hidden: true })
@@ -25,9 +35,12 @@ program
     await work(invitationSchema.parse(invitation));
   });
 
+// A container's first process ignores a signal that it has no handler for. A swap is synchronous, so this never splits one.
+process.on('SIGTERM', () => process.exit(program.args.includes('--watch') ? 0 : 143));
+
 try {
   await program.parseAsync();
 } catch (error) {
-  console.error(`skillgate: ${printable(messageOf(error))}`);
+  complain(error);
   process.exit(1);
 }

@@ -2,25 +2,23 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, statSyn
 import { join } from 'node:path';
 import { messageOf } from '../api/failure.ts';
 import { quote } from '../api/printable.ts';
-import { head } from '../bundle/bytes.ts';
 import { fromKeys, INDEX_KEY, type Stored } from '../bundle/config-map.ts';
 import { Directory } from '../bundle/folder/directory.ts';
-import { TreeWriter } from '../bundle/folder/tree-writer.ts';
-import type { Files, StreamFile } from '../bundle/stream.ts';
+import { shareOf, TreeWriter } from '../bundle/folder/tree-writer.ts';
+import { onlySkills } from '../bundle/publication.ts';
 
 /** The kubelet swaps this link to change all of a mounted ConfigMap's keys at once. */
 const SNAPSHOT_LINK = '..data';
 
-function readMounted(from: string): Stored {
+/** Undefined for an empty folder, which is what an optional ConfigMap that does not exist looks like. */
+function readMounted(from: string): Stored | undefined {
   const folder = existsSync(join(from, SNAPSHOT_LINK)) ? realpathSync(join(from, SNAPSHOT_LINK)) : from;
-  if (!existsSync(join(folder, INDEX_KEY))) {
-    throw new Error(`${quote(from)} has no ${INDEX_KEY}; mount the whole ConfigMap of a SkillInstall there`);
-  }
-  const names = readdirSync(folder).filter((name) => statSync(join(folder, name)).isFile());
   try {
+    const names = readdirSync(folder).filter((name) => statSync(join(folder, name)).isFile());
+    if (names.length === 0) return undefined;
     return fromKeys(new Map(names.map((name) => [name, readFileSync(join(folder, name))])));
   } catch (error) {
-    throw new Error(`${quote(from)} is not as Skillgate wrote it: ${messageOf(error)}`);
+    throw new Error(`${quote(from)} is not the whole ConfigMap of a SkillInstall: ${messageOf(error)}`);
   }
 }
 
@@ -31,7 +29,7 @@ function refuseRepeatedNames(sources: Stored[]): void {
       const other = owners.get(name);
       if (other !== undefined) {
         throw new Error(
-          `skill ${quote(name)} is in both SkillInstall ${quote(other)} and ${quote(install)}; drop it from one`,
+          `skill ${quote(name)} is in both SkillInstall ${quote(other)} and ${quote(install)}; give one a targetName`,
         );
       }
       owners.set(name, install);
@@ -39,24 +37,51 @@ function refuseRepeatedNames(sources: Stored[]): void {
   }
 }
 
-async function* only(files: Files, skills: number[]): AsyncGenerator<StreamFile> {
-  const positions = new Map(skills.map((skill, position) => [skill, position]));
-  for await (const file of files) {
-    const skill = positions.get(file.skill);
-    if (skill === undefined) await head(file.bytes, 0);
-    else yield { ...file, skill };
-  }
-}
-
 /** Writes the real trees of the skills in mounted ConfigMaps, and gives their names. */
 export async function unpack(from: string[], to: string): Promise<string[]> {
-  const sources = from.map(readMounted);
+  const sources = from.map((folder) => readMounted(folder) ?? missing(folder));
   refuseRepeatedNames(sources);
+  return write(sources, [], to);
+}
+
+function missing(from: string): never {
+  throw new Error(`${quote(from)} has no ${INDEX_KEY}; mount the ConfigMap of a SkillInstall there`);
+}
+
+/** One of many passes. `installs` remembers whose skills each folder gave, for when its ConfigMap is deleted. */
+export async function unpackAgain(from: string[], to: string, installs: Map<string, string>): Promise<string[]> {
+  const sources: Stored[] = [];
+  const gone: string[] = [];
+  const errors: unknown[] = [];
+  for (const folder of from) {
+    try {
+      const [source, before] = [readMounted(folder), installs.get(folder)];
+      if (before !== undefined && before !== source?.index.install) gone.push(before);
+      if (source) installs.set(folder, source.index.install);
+      if (source) sources.push(source);
+    } catch (error) {
+      // One damaged ConfigMap must not keep a denied skill in from another.
+      errors.push(error);
+    }
+  }
+  const names = await write(sources, gone, to);
+  if (errors.length > 0) throw errors[0];
+  return names;
+}
+
+async function write(sources: Stored[], gone: string[], to: string): Promise<string[]> {
   mkdirSync(to, { recursive: true });
   const root = Directory.open(to);
   try {
-    const writer = await TreeWriter.open(root);
-    for (const { index, open } of sources) await writer.write(index, async (skills) => only(await open(), skills));
+    await TreeWriter.using(root, '', async (writer) => {
+      // Removals come first: they must not wait on a refusal, and may free a name that has moved.
+      for (const install of gone) writer.removeOthers(install, []);
+      for (const { index } of sources) writer.removeOthers(index.install, index.skills);
+      refuseRepeatedNames(sources);
+      for (const { index, open } of sources) {
+        await writer.write(shareOf(index.install, index), async (skills) => onlySkills(open(), skills));
+      }
+    });
   } finally {
     root.close();
   }

@@ -1,14 +1,20 @@
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import * as z from 'zod';
 import { Failure, messageOf, type Problem } from '../api/failure.ts';
 import { printable } from '../api/printable.ts';
+import type { Bytes } from '../bundle/bytes.ts';
 import { type Invitation, PATHS } from '../job/protocol.ts';
 import { pullJobSchema } from '../job/pull.ts';
-import { Channel } from './channel.ts';
+import { CONTENT_PATH, VOLUME_MOUNT, volumeJobSchema } from '../job/volume.ts';
+import { asJson, Channel } from './channel.ts';
 import { pull } from './jobs/pull.ts';
+import { writeVolume } from './jobs/volume.ts';
 import { ObjectStore } from './trees/git/objects.ts';
 import { openGitSource } from './trees/git/tree.ts';
+
+const jobSchema = z.discriminatedUnion('kind', [pullJobSchema, volumeJobSchema]);
 
 /** A Pod's whole life: dial in, prove isolation, do one job, answer. */
 export async function work(invitation: Invitation): Promise<void> {
@@ -17,17 +23,21 @@ export async function work(invitation: Invitation): Promise<void> {
   // Git starts while the proof waits.
   const objects = new ObjectStore(mkdtempSync(join(tmpdir(), 'git-')));
   try {
-    const job = pullJobSchema.parse(await offered);
-    const source = await openGitSource(job, (route, body) => channel.fetch(route, body), objects);
-    await channel.post(PATHS.answer, await pull(job, source));
+    await channel.post(PATHS.answer, await answer(jobSchema.parse(await offered), channel, objects));
   } catch (error) {
     const problem: Problem = {
       reason: error instanceof Failure ? error.reason : 'SandboxFailed',
       message: printable(error instanceof Failure ? error.message : `the worker failed: ${messageOf(error)}`),
     };
-    await channel.post(PATHS.failure, [Buffer.from(JSON.stringify(problem))]);
+    await channel.post(PATHS.failure, asJson(problem));
   } finally {
     objects.close();
     channel.close();
   }
+}
+
+async function answer(job: z.infer<typeof jobSchema>, channel: Channel, objects: ObjectStore): Promise<Bytes> {
+  if (job.kind === 'pull')
+    return pull(job, await openGitSource(job, (route, body) => channel.fetch(route, body), objects));
+  return asJson(await writeVolume(job, VOLUME_MOUNT, (skills) => channel.post(CONTENT_PATH, asJson(skills))));
 }

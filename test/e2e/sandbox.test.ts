@@ -152,7 +152,7 @@ describe('a sandbox', () => {
   test('is deleted when it runs out of time', async ({ tenant, expect }) => {
     await tenant.policy({ limits: { timeout: '4s' } });
     const { gone, repository } = await stuckInstall(tenant);
-    expect((await tenant.waitFor('Timeout')).message).toContain('limits.timeout of 4 s');
+    expect((await tenant.waitFor('Timeout')).message).toContain('limit of 4 s');
     await gone();
     expect((await repository.requests())[0].state).toBe('aborted');
   });

@@ -59,6 +59,10 @@ spec:
                       description: "A branch, tag or full commit. Default: the repository's own default."
                       type: string
                       maxLength: 255
+                    semver:
+                      description: "In place of ref: the highest tag in this range, such as ^1.2."
+                      type: string
+                      maxLength: 255
                     path:
                       description: Look only below this folder.
                       type: string
@@ -66,6 +70,9 @@ spec:
                   required:
                     - url
                   description: Where the skills come from.
+                  x-kubernetes-validations:
+                    - rule: "!(has(self.ref) && has(self.semver))"
+                      message: set ref or semver, not both
                 skills:
                   description: "The skills to install. Default: all that the source offers."
                   minItems: 1
@@ -83,10 +90,18 @@ spec:
                         description: The skill's folder, to pick among skills of one name.
                         type: string
                         maxLength: 256
+                      targetName:
+                        description: Publish it under this name, which also replaces the name in its frontmatter.
+                        type: string
+                        maxLength: 64
+                        pattern: ^[\p{Ll}\p{Lo}\p{N}]([\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}._-]*[\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}])?$
                     required:
                       - name
                 target:
                   description: "Where the skills go. Default: a ConfigMap named after the install."
+                  x-kubernetes-validations:
+                    - rule: "!(has(self.configMap) && has(self.persistentVolumeClaim))"
+                      message: set configMap or persistentVolumeClaim, not both
                   type: object
                   properties:
                     configMap:
@@ -98,6 +113,59 @@ spec:
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    persistentVolumeClaim:
+                      description: A folder on a claim in this namespace.
+                      type: object
+                      properties:
+                        claimName:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: "It must have the label skillgate.dev/access: write."
+                        path:
+                          default: ""
+                          description: "The folder on the volume. Default: the volume's root."
+                          type: string
+                          maxLength: 1024
+                        runAsUser:
+                          default: 1000
+                          description: The user and group that write the files.
+                          type: integer
+                          minimum: 1
+                          maximum: 2147483647
+                      required:
+                        - claimName
+                interval:
+                  description: "How often to look for an update, such as 10m. Default: never."
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('1s')
+                      message: must be at least 1s; leave it out for no checks
+                  type: string
+                  maxLength: 32
+                  pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                digest:
+                  description: Publish exactly the content with this digest, and hold any other.
+                  type: string
+                  maxLength: 71
+                  pattern: ^sha256:[0-9a-f]{64}$
+                approval:
+                  default: Automatic
+                  description: Manual holds each pull as a draft until digest names it.
+                  type: string
+                  enum:
+                    - Automatic
+                    - Manual
+                deletionPolicy:
+                  default: Delete
+                  description: What becomes of published skills when the install is deleted or gets another target.
+                  type: string
+                  enum:
+                    - Delete
+                    - Retain
+                suspend:
+                  default: false
+                  description: Stops updates and repairs. A deny rule still applies.
+                  type: boolean
               required:
                 - source
             status:
@@ -146,6 +214,9 @@ spec:
                   default: -1
                   description: The generation that the conditions describe.
                   type: integer
+                lastHandledRequestedAt:
+                  description: The last requestedAt annotation that was acted on.
+                  type: string
                 policy:
                   description: The SkillSourcePolicy that governs this install.
                   type: string
@@ -166,13 +237,15 @@ spec:
                     properties:
                       name:
                         type: string
+                      targetName:
+                        type: string
                       ready:
                         type: boolean
                       path:
                         description: The skill's folder in the source.
                         type: string
                       digest:
-                        description: Covers the skill's paths, executable bits and bytes.
+                        description: Covers the skill's paths, executable bits and bytes, as pulled.
                         type: string
                       files:
                         type: integer
@@ -202,14 +275,14 @@ spec:
                   description: Results left out of skills for size. Failures are the last to go.
                   type: integer
                 candidate:
-                  description: An update that was pulled and checked, but is held.
+                  description: Content that was pulled and checked, but is held.
                   type: object
                   properties:
                     revision:
                       type: string
                     digest:
                       type: string
-                      description: Covers the skills that passed.
+                      description: What spec.digest must be to approve it.
                     reason:
                       type: string
                       description: Why it is held.
@@ -221,13 +294,15 @@ spec:
                         properties:
                           name:
                             type: string
+                          targetName:
+                            type: string
                           ready:
                             type: boolean
                           path:
                             description: The skill's folder in the source.
                             type: string
                           digest:
-                            description: Covers the skill's paths, executable bits and bytes.
+                            description: Covers the skill's paths, executable bits and bytes, as pulled.
                             type: string
                           files:
                             type: integer
@@ -256,24 +331,123 @@ spec:
                     omittedSkills:
                       description: Results left out of skills for size. Failures are the last to go.
                       type: integer
+                    changes:
+                      type: object
+                      properties:
+                        added:
+                          type: array
+                          items:
+                            type: string
+                        changed:
+                          type: array
+                          items:
+                            type: string
+                        removed:
+                          type: array
+                          items:
+                            type: string
+                        omitted:
+                          type: integer
+                      required:
+                        - added
+                        - changed
+                        - removed
+                      description: How it differs from what is published.
                   required:
                     - revision
                     - digest
                     - reason
+                    - changes
                 inventory:
-                  description: The operator's complete record of what it wrote, and where.
+                  description: The operator's complete record of what is published.
                   type: object
                   properties:
-                    configMap:
+                    place:
                       type: object
                       properties:
-                        name:
+                        configMap:
                           type: string
-                        resourceVersion:
-                          type: string
+                        claim:
+                          type: object
+                          properties:
+                            claimName:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: "It must have the label skillgate.dev/access: write."
+                            path:
+                              default: ""
+                              description: "The folder on the volume. Default: the volume's root."
+                              type: string
+                              maxLength: 1024
+                            runAsUser:
+                              default: 1000
+                              description: The user and group that write the files.
+                              type: integer
+                              minimum: 1
+                              maximum: 2147483647
+                            newVolume:
+                              description: The claim's uid, if it had no volume when first used.
+                              type: string
+                          required:
+                            - claimName
+                    version:
+                      description: The ConfigMap's resourceVersion or the claim's uid. Absent while a write is unconfirmed.
+                      type: string
+                    repositories:
+                      type: array
+                      items:
+                        type: string
+                      description: The repository's name, and any that it redirected to.
+                    request:
+                      description: The part of the spec that gave this content, by which it is repaired.
+                      type: object
+                      properties:
+                        source:
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: "A git repository: owner/repository on GitHub, a GitHub or GitLab link, or an https URL ending in .git."
+                            ref:
+                              description: "A branch, tag or full commit. Default: the repository's own default."
+                              type: string
+                              maxLength: 255
+                            semver:
+                              description: "In place of ref: the highest tag in this range, such as ^1.2."
+                              type: string
+                              maxLength: 255
+                            path:
+                              description: Look only below this folder.
+                              type: string
+                              maxLength: 1024
+                          required:
+                            - url
+                        skills:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                                maxLength: 128
+                                description: The name in the frontmatter of its SKILL.md.
+                              path:
+                                description: The skill's folder, to pick among skills of one name.
+                                type: string
+                                maxLength: 256
+                              targetName:
+                                description: Publish it under this name, which also replaces the name in its frontmatter.
+                                type: string
+                                maxLength: 64
+                                pattern: ^[\p{Ll}\p{Lo}\p{N}]([\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}._-]*[\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}])?$
+                            required:
+                              - name
                       required:
-                        - name
-                        - resourceVersion
+                        - source
                     skills:
                       type: array
                       items:
@@ -281,20 +455,65 @@ spec:
                         properties:
                           name:
                             type: string
+                            description: Its folder in the target.
                           digest:
                             type: string
                           origin:
                             type: string
                             description: A hash of its folder in the source, by which it is known even if its name breaks.
+                          renamed:
+                            description: "With a targetName: the skill's own name, and the digest of the files as written."
+                            type: object
+                            properties:
+                              from:
+                                type: string
+                              digest:
+                                type: string
+                            required:
+                              - from
+                              - digest
                         required:
                           - name
                           - digest
                           - origin
                   required:
-                    - configMap
+                    - place
+                    - repositories
                     - skills
+                places:
+                  description: Every target that may hold files of this install.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      configMap:
+                        type: string
+                      claim:
+                        type: object
+                        properties:
+                          claimName:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: "It must have the label skillgate.dev/access: write."
+                          path:
+                            default: ""
+                            description: "The folder on the volume. Default: the volume's root."
+                            type: string
+                            maxLength: 1024
+                          runAsUser:
+                            default: 1000
+                            description: The user and group that write the files.
+                            type: integer
+                            minimum: 1
+                            maximum: 2147483647
+                          newVolume:
+                            description: The claim's uid, if it had no volume when first used.
+                            type: string
+                        required:
+                          - claimName
                 lastPull:
-                  description: What the ref last resolved to.
+                  description: What the ref last resolved to, and the ten latest digests.
                   type: object
                   properties:
                     request:
@@ -302,12 +521,41 @@ spec:
                       description: A hash of the source and the selection.
                     revision:
                       type: string
+                    refsHash:
+                      description: A hash of the source's list of refs at that pull.
+                      type: string
+                    history:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          revision:
+                            type: string
+                          digest:
+                            type: string
+                          awaiting:
+                            description: Digests of the skills that lack the admin's approval.
+                            type: array
+                            items:
+                              type: string
+                        required:
+                          - revision
+                          - digest
+                      description: Recent content, newest first, which can still be approved.
                   required:
                     - request
                     - revision
-                settledInputs:
-                  description: A hash of the spec and policy that led to this status.
-                  type: string
+                    - history
+                settled:
+                  description: Hashes of the spec and the policies that led to this status.
+                  type: object
+                  properties:
+                    spec:
+                      type: string
+                    rules:
+                      type: string
+                  required:
+                    - spec
           required:
             - spec
           description: Pulls Agent Skills from a source in a sandbox, checks them and publishes them.

@@ -112,6 +112,45 @@ spec:
                     type: string
                     format: cidr
                     maxLength: 49
+                requireApproval:
+                  default: false
+                  description: Publish only skills whose digest is in approved.
+                  type: boolean
+                approved:
+                  default: []
+                  description: Digests of skills, as an install reports them.
+                  maxItems: 10000
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 71
+                    pattern: ^sha256:[0-9a-f]{64}$
+                deny:
+                  default: []
+                  description: Skills to take out of every target. A skill is denied if it matches all the fields of one entry.
+                  maxItems: 1000
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      repository:
+                        description: Spelled as in repositories.
+                        type: string
+                        maxLength: 512
+                        x-kubernetes-validations:
+                          - rule: self.matches('^ *(https://)?[^ /:*]+[.][^ /:*]+(/([*]|[^/*]+))+/? *$')
+                            message: must be HOST/OWNER/REPOSITORY, such as github.com/acme/skills; * stands only for a whole segment
+                      skill:
+                        description: The skill's own name, whatever its targetName.
+                        type: string
+                        minLength: 1
+                        maxLength: 128
+                      digest:
+                        description: A skill's digest.
+                        type: string
+                        maxLength: 71
+                        pattern: ^sha256:[0-9a-f]{64}$
+                    minProperties: 1
                 validation:
                   default: Lenient
                   description: Lenient reports departures from the Agent Skills specification as findings. Strict refuses them.

@@ -41,12 +41,19 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.podIP
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            # A dependency's deprecation notice would be the one line of the log that is not JSON.
+            - name: NODE_OPTIONS
+              value: --no-deprecation
             - name: SKILLGATE_IMAGE
               value: {{ include "skillgate.image" . | quote }}
             - name: SKILLGATE_IMAGE_PULL_POLICY
               value: {{ .Values.image.pullPolicy }}
             - name: SKILLGATE_SETTINGS
-              value: {{ pick .Values "logLevel" "storeSize" "sandbox" | toJson | quote }}
+              value: {{ pick .Values "logLevel" "storeSize" "sandbox" "volumePod" | toJson | quote }}
             {{- if .Values.extraCaCertificates }}
             - name: NODE_EXTRA_CA_CERTS
               value: /etc/skillgate/ca.pem
@@ -107,6 +114,14 @@ spec:
       ports:
         - port: 8443
         - port: 8444
+    - from:
+        - namespaceSelector: {}
+          podSelector:
+            matchLabels:
+              app.kubernetes.io/managed-by: skillgate
+              app.kubernetes.io/component: volume
+      ports:
+        - port: 8443
 {{- with .Values.extraCaCertificates }}
 ---
 apiVersion: v1

@@ -15,14 +15,25 @@ rules:
     resources: [skillinstalls, skillsourcepolicies]
     verbs: [list, watch]
   - apiGroups: [skillgate.dev]
-    resources: [skillinstalls/status]
+    # The install itself only for its finalizer.
+    resources: [skillinstalls, skillinstalls/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch]
+  # A Pod that writes a claim must run in the claim's namespace.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [create]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -43,9 +54,6 @@ metadata:
   namespace: {{ .Values.sandbox.namespace }}
   labels: {{- include "skillgate.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list, watch, create, delete]
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [list, watch]

@@ -3,6 +3,7 @@ import {
   constants,
   createReadStream,
   type Dirent,
+  fstatSync,
   lstatSync,
   mkdirSync,
   openSync,
@@ -62,6 +63,16 @@ export class Directory {
       }
     }
     return here;
+  }
+
+  /** The deepest folder on the way to `path` that can be entered. */
+  nearest(path: string): { path: string; stats: Stats } {
+    try {
+      return { path, stats: this.within(`${path}/`, (folder) => fstatSync(folder.descriptor)) };
+    } catch (error) {
+      if (path === '') throw error;
+      return this.nearest(path.slice(0, Math.max(0, path.lastIndexOf('/'))));
+    }
   }
 
   /** Acts on the entry at `path` through the folder that holds it. */

@@ -1,9 +1,10 @@
 import { Failure } from '../../api/failure.ts';
 import { quote } from '../../api/printable.ts';
+import { type Published, writtenDigest } from '../publication.ts';
 import type { Files } from '../stream.ts';
-import type { Directory } from './directory.ts';
+import { type Directory, errorCode } from './directory.ts';
 import { BOOKKEEPING, type FolderRecord, type RecordEntry, readRecord, writeRecord } from './record.ts';
-import { digestOnDisk, foldersOf, foreignEntries, removeOurFiles } from './skill-folder.ts';
+import { digestOnDisk, foldersOf, foreignEntries, removeOurFiles, removeTree } from './skill-folder.ts';
 import { clearStaging, type StagedSkill, stage, swapFiles, swapFolder, type WantedSkill } from './staging.ts';
 
 /** What one install's share of a folder should be. */
@@ -11,7 +12,16 @@ export interface Share {
   install: string;
   revision: string;
   digest: string;
-  skills: readonly WantedSkill[];
+  skills: WantedSkill[];
+}
+
+export function shareOf(install: string, { revision, digest, skills }: Published): Share {
+  return {
+    install,
+    revision,
+    digest,
+    skills: skills.map((skill) => ({ name: skill.name, digest: writtenDigest(skill) })),
+  };
 }
 
 export interface TakenName {
@@ -44,13 +54,33 @@ export class TreeWriter {
   }
 
   /** Also cleans up after a writer that was killed. Only one writer may have a folder at a time. */
-  static async open(root: Directory): Promise<TreeWriter> {
+  static async using(
+    volume: Directory,
+    path: string,
+    act: (writer: TreeWriter) => void | Promise<void>,
+  ): Promise<void> {
     // Any user id may read what we write.
     process.umask(0o022);
-    const books = root.enter(BOOKKEEPING, { create: true });
-    const record = await readRecord(books).finally(() => books.close());
-    clearStaging(root, record.skills);
-    return new TreeWriter(root, record);
+    const root = volume.enter(path, { create: true });
+    try {
+      const books = root.enter(BOOKKEEPING, { create: true });
+      const record = await readRecord(books).finally(() => books.close());
+      clearStaging(root, record.skills);
+      const writer = new TreeWriter(root, record);
+      await act(writer);
+      if (writer.entries.size === 0) removeTree(root, BOOKKEEPING);
+    } finally {
+      root.close();
+    }
+  }
+
+  static hasWritten(volume: Directory, path: string): boolean {
+    try {
+      return volume.within(`${path}/${BOOKKEEPING}`, (folder, name) => folder.stat(name)?.isDirectory() ?? false);
+    } catch (error) {
+      if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return false;
+      throw error;
+    }
   }
 
   /** `fetch` is asked only for the skills that differ from what is on disk, by their positions in the share. */
@@ -70,8 +100,14 @@ export class TreeWriter {
     this.keepOnly(share);
   }
 
-  /** Removes the install's skills that the share does not list. It needs no free space until they are gone. */
+  /** Removes the install's other skills, and notes which content it now has. */
   keepOnly({ install, revision, digest, skills }: Share): void {
+    this.installs = [...this.installs.filter(({ name }) => name !== install), { name: install, revision, digest }];
+    this.removeOthers(install, skills);
+  }
+
+  /** It needs no free space until they are gone. */
+  removeOthers(install: string, skills: readonly { name: string }[]): void {
     const kept = new Set(skills.map(({ name }) => name));
     for (const { name, owner, files } of [...this.entries.values()]) {
       if (owner !== install || kept.has(name)) continue;
@@ -79,9 +115,6 @@ export class TreeWriter {
       if (this.root.stat(name)) this.entries.set(name, { name, files: [] });
       else this.entries.delete(name);
     }
-    const others = this.installs.filter(({ name }) => name !== install);
-    const installs = kept.size > 0 ? [...others, { name: install, revision, digest }] : others;
-    this.installs = installs.sort((a, b) => a.name.localeCompare(b.name));
     this.save();
   }
 
@@ -154,7 +187,10 @@ export class TreeWriter {
   }
 
   private save(): void {
-    const record = { installs: this.installs, skills: [...this.entries.values()] };
+    const skills = [...this.entries.values()];
+    const owners = new Set(skills.map(({ owner }) => owner));
+    const installs = this.installs.filter(({ name }) => owners.has(name)).sort((a, b) => a.name.localeCompare(b.name));
+    const record = { installs, skills };
     const text = JSON.stringify(record);
     if (text === this.saved) return;
     this.root.within(`${BOOKKEEPING}/`, (books) => writeRecord(books, record));

@@ -1,12 +1,17 @@
+import * as z from 'zod';
+import type { InstallObject } from '../../api/install-status.ts';
 import type { KubeObject } from '../../api/metadata.ts';
-import { INSTALL_ANNOTATION } from '../../api/names.ts';
-import type { InstallObject } from '../../api/skill-install.ts';
+import { ACCESS_LABEL, FINALIZER, INSTALL_ANNOTATION, REQUESTED_AT_ANNOTATION } from '../../api/names.ts';
 import { fingerprint } from '../../bundle/digest.ts';
 import { type AnyPolicy, policiesSelecting } from '../../policy/governing.ts';
 import type { Informer } from '../kube/informer.ts';
 import { keyOf } from '../kube/paths.ts';
 import { type Next, WorkQueue } from '../work-queue.ts';
-import { type ReconcileParts, reconcile } from './reconcile.ts';
+import { reconcile } from './reconcile.ts';
+import type { ReconcileParts, Surroundings } from './run.ts';
+import { policyHash } from './settled.ts';
+
+const claimNameSchema = z.object({ target: z.object({ persistentVolumeClaim: z.object({ claimName: z.string() }) }) });
 
 export interface ControllerParts extends ReconcileParts {
   policies: Informer<KubeObject & { policy: AnyPolicy }>;
@@ -29,12 +34,9 @@ export class InstallController {
   }
 
   start(): void {
-    const { installs, policies, namespaces, configMaps } = this.parts;
-    installs.onChange((after, before) => {
-      const { metadata } = after ?? before ?? {};
-      if (metadata && requestOf(after) !== requestOf(before)) this.queue.restart(keyOf(metadata));
-    });
-    policies.onChange(() => this.review(namespaces.all()));
+    const { installs, policies, namespaces, configMaps, claims } = this.parts;
+    installs.onChange((after, before) => this.onInstall(after, before));
+    policies.onChange(() => this.review(namespaces.in('')));
     namespaces.onChange((after, before) => {
       if (after) this.review([after]);
       else if (before) this.rules.delete(before.metadata.name);
@@ -45,43 +47,87 @@ export class InstallController {
         if (name) this.queue.add(keyOf({ namespace: metadata.namespace, name }));
       }
     });
-    this.review(namespaces.all());
+    claims.onChange((after, before) => {
+      const { metadata } = after ?? before ?? {};
+      if (!metadata || claimStateOf(after) === claimStateOf(before)) return;
+      // A Pod that waits for a claim that is going would keep it, and the install, from being deleted.
+      for (const key of this.usersOf(metadata.namespace, metadata.name)) this.queue.restart(key);
+    });
+    this.review(namespaces.in(''));
   }
 
   stop(): void {
     this.queue.stop();
   }
 
-  /** Restarts the installs of those namespaces whose policies have changed. */
-  private review(namespaces: KubeObject[]): void {
-    const changed = new Set<string>();
-    for (const namespace of namespaces) {
-      const { name } = namespace.metadata;
-      const rules = fingerprint(this.policiesOf(namespace));
-      if (this.rules.get(name) !== rules) changed.add(name);
-      this.rules.set(name, rules);
-    }
-    if (changed.size === 0) return;
-    for (const { metadata } of this.parts.installs.all()) {
-      if (changed.has(metadata.namespace)) this.queue.restart(keyOf(metadata));
+  private onInstall(after: InstallObject | undefined, before: InstallObject | undefined): void {
+    const install = after ?? before;
+    if (!install) return;
+    const key = keyOf(install.metadata);
+    if (before && before.metadata.uid !== after?.metadata.uid) this.parts.schedule.forget(before.metadata.uid);
+    if (requestOf(after) !== requestOf(before)) this.queue.restart(key);
+    if (
+      after?.status.digest === before?.status.digest &&
+      after?.status.places?.length === before?.status.places?.length
+    )
+      return;
+    // A name on a shared claim may have become free.
+    const claimNames = before?.status.places?.flatMap(({ claim }) => claim?.claimName ?? []) ?? [];
+    for (const other of claimNames.flatMap((name) => this.usersOf(install.metadata.namespace, name))) {
+      if (other !== key) this.queue.add(other);
     }
   }
 
-  private policiesOf({ metadata }: KubeObject): AnyPolicy[] {
-    const policies = this.parts.policies.all().map(({ policy }) => policy);
-    return policiesSelecting(policies, metadata.labels);
+  private usersOf(namespace: string, claimName: string): string[] {
+    const uses = ({ spec, status }: InstallObject): boolean =>
+      claimNameSchema.safeParse(spec).data?.target.persistentVolumeClaim.claimName === claimName ||
+      (status.places ?? []).some(({ claim }) => claim?.claimName === claimName);
+    return this.parts.installs
+      .in(namespace)
+      .filter(uses)
+      .map(({ metadata }) => keyOf(metadata));
+  }
+
+  /** Restarts the installs of those namespaces whose policies have changed, or that are being deleted. */
+  private review(namespaces: KubeObject[]): void {
+    for (const namespace of namespaces) {
+      const { name } = namespace.metadata;
+      const { policies, isTerminating } = this.surroundingsOf(namespace);
+      const rules = fingerprint([policies.map(policyHash), isTerminating]);
+      if (this.rules.get(name) === rules) continue;
+      this.rules.set(name, rules);
+      for (const { metadata } of this.parts.installs.in(name)) this.queue.restart(keyOf(metadata));
+    }
+  }
+
+  private surroundingsOf({ metadata }: KubeObject): Surroundings {
+    const policies = this.parts.policies.in('').map(({ policy }) => policy);
+    return {
+      policies: policiesSelecting(policies, metadata.labels),
+      isTerminating: metadata.deletionTimestamp !== undefined,
+    };
   }
 
   private async handle(key: string, signal: AbortSignal): Promise<Next> {
-    const install = this.parts.installs.get(key);
+    const [namespaceName = '', name = ''] = key.split('/');
+    const install = this.parts.installs.get(namespaceName, name);
     // A namespace that the watch has yet to show wakes its installs when it does.
-    const namespace = install && this.parts.namespaces.get(keyOf({ namespace: '', name: install.metadata.namespace }));
-    if (!install || !namespace || install.metadata.deletionTimestamp) return {};
-    return reconcile(this.parts, install, this.policiesOf(namespace), signal);
+    const namespace = this.parts.namespaces.get('', namespaceName);
+    if (!install || !namespace) return {};
+    const { deletionTimestamp, finalizers } = install.metadata;
+    const isGoing = deletionTimestamp !== undefined || namespace.metadata.deletionTimestamp !== undefined;
+    if (isGoing && !finalizers?.includes(FINALIZER)) return {};
+    return reconcile(this.parts, install, this.surroundingsOf(namespace), signal);
   }
 }
 
 /** What a user can change to ask for work. The status is not part of it, or each write would cause the next. */
 function requestOf(install: InstallObject | undefined): string {
-  return JSON.stringify([install?.metadata.uid, install?.metadata.generation]);
+  const { uid, generation, annotations, deletionTimestamp } = install?.metadata ?? {};
+  return JSON.stringify([uid, generation, annotations?.[REQUESTED_AT_ANNOTATION], deletionTimestamp]);
+}
+
+function claimStateOf(claim: KubeObject | undefined): string {
+  const { uid, labels, deletionTimestamp } = claim?.metadata ?? {};
+  return JSON.stringify([uid, labels?.[ACCESS_LABEL], deletionTimestamp]);
 }

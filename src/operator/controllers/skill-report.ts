@@ -1,7 +1,8 @@
+import type { Problem } from '../../api/failure.ts';
+import type { SkillStatus } from '../../api/install-status.ts';
 import { printable } from '../../api/printable.ts';
-import type { SkillStatus } from '../../api/skill-install.ts';
 import { KIB } from '../../api/units.ts';
-import type { InspectedSkill } from '../../skill/inspect.ts';
+import { folderOf, type InspectedSkill } from '../../skill/inspect.ts';
 
 // An install has two such lists and its inventory, and etcd takes 1.5 MiB in all.
 const MAX_REPORT_BYTES = 128 * KIB;
@@ -12,21 +13,38 @@ export interface SkillReport {
 }
 
 function statusOf(skill: InspectedSkill): SkillStatus {
-  const { name, path, digest, findings } = skill;
-  const common = {
-    name,
-    path: printable(path) || undefined,
-    digest,
-    findings: findings?.length ? findings : undefined,
-  };
+  const { name, targetName, path, digest, findings } = skill;
+  const shown = { path: printable(path) || undefined, findings: findings?.length ? findings : undefined };
+  const common = { name, targetName, digest, ...shown };
   return 'problem' in skill
-    ? { ...common, ready: false, reason: skill.problem.reason, message: printable(skill.problem.message) }
+    ? failed(common, skill.problem)
     : { ...common, ready: true, files: skill.files, bytes: skill.bytes };
 }
 
-/** Keeps the order. Where there is too much, failures stay first, then skills with findings. */
+function failed(skill: Omit<SkillStatus, 'ready'>, { reason, message }: Problem): SkillStatus {
+  return { ...skill, ready: false, reason, message: printable(message) };
+}
+
 export function skillReport(inspected: InspectedSkill[]): SkillReport {
-  const all = inspected.map(statusOf);
+  return capped(inspected.map(statusOf), inspected.length);
+}
+
+/** Fails the skills in the given folders, even those that the report had left out. */
+export function withFailures(
+  { skills = [], omittedSkills = 0 }: SkillReport,
+  problems: Map<string, Problem>,
+): SkillReport {
+  const listed = new Set(skills.map(folderOf));
+  const unlisted = [...problems.keys()].filter((name) => !listed.has(name)).map((name) => ({ name, ready: false }));
+  const all = [...skills, ...unlisted].map((skill) => {
+    const problem = problems.get(folderOf(skill));
+    return problem ? failed(skill, problem) : skill;
+  });
+  return capped(all, Math.max(all.length, skills.length + omittedSkills));
+}
+
+/** Keeps the order. Where there is too much, failures stay first, then skills with findings. */
+function capped(all: SkillStatus[], total: number): SkillReport {
   const urgency = ({ ready, findings }: SkillStatus): number => (ready ? Number(findings !== undefined) : 2);
   const kept = new Set<SkillStatus>();
   let bytes = 0;
@@ -35,5 +53,5 @@ export function skillReport(inspected: InspectedSkill[]): SkillReport {
     if (bytes > MAX_REPORT_BYTES) break;
     kept.add(skill);
   }
-  return { skills: all.filter((skill) => kept.has(skill)), omittedSkills: all.length - kept.size || undefined };
+  return { skills: all.filter((skill) => kept.has(skill)), omittedSkills: total - kept.size || undefined };
 }

@@ -1,10 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { InstallObject, InstallStatus } from '../../api/skill-install.ts';
-import type { KubeClient } from '../kube/client.ts';
+import type { Problem } from '../../api/failure.ts';
+import type { InstallObject, InstallStatus } from '../../api/install-status.ts';
+import { JSON_PATCH, type KubeClient } from '../kube/client.ts';
 import type { RecordEvent } from '../kube/events.ts';
 import type { Informer } from '../kube/informer.ts';
 import { skillgatePath } from '../kube/paths.ts';
 import { conditionsFor, type Outcome } from './conditions.ts';
+
+const PROGRESSING: Outcome = {
+  state: 'progressing',
+  reason: 'Progressing',
+  message: 'waiting for a Pod to do its job',
+};
 
 export interface StatusAccess {
   client: KubeClient;
@@ -19,6 +26,7 @@ export class StatusWriter {
   private readonly access: StatusAccess;
   private readonly install: InstallObject;
   private written: InstallStatus;
+  private isInDoubt = false;
   private lastWrite: Promise<unknown> = Promise.resolve();
 
   constructor(access: StatusAccess, install: InstallObject) {
@@ -26,6 +34,11 @@ export class StatusWriter {
     this.install = install;
     this.written = install.status;
     this.draft = { ...install.status };
+  }
+
+  /** The next reconcile must decide anew. Which spec was last acted on stays known. */
+  unsettle(): void {
+    this.draft.settled &&= { spec: this.draft.settled.spec };
   }
 
   /** Without an outcome, the conditions stay as they are. */
@@ -38,7 +51,8 @@ export class StatusWriter {
     return write;
   }
 
-  private conclude(outcome: Outcome): void {
+  /** Sets the conditions, and records an event if they say something new. */
+  conclude(outcome: Outcome): void {
     const { generation } = this.install.metadata;
     const [before] = this.draft.conditions ?? [];
     this.draft.conditions = conditionsFor(outcome, generation, this.draft.conditions);
@@ -47,6 +61,28 @@ export class StatusWriter {
     if (isNews && outcome.state !== 'progressing') {
       this.access.recordEvent(this.install, { ...outcome, type: outcome.state === 'ready' ? 'Normal' : 'Warning' });
     }
+  }
+
+  /** The conditions hold for this generation too. */
+  keepOutcome(): void {
+    const { generation: observedGeneration } = this.install.metadata;
+    const conditions = this.draft.conditions?.map((condition) => ({ ...condition, observedGeneration }));
+    Object.assign(this.draft, { conditions, observedGeneration });
+  }
+
+  /** What is published is in doubt, so the install must not look ready while it waits for a Pod. */
+  expectWork(): void {
+    this.isInDoubt = true;
+  }
+
+  /** A routine update leaves the conditions alone, and a retry keeps showing what went wrong. */
+  reportWait(problem?: Problem): void {
+    const isUnseen = this.draft.observedGeneration !== this.install.metadata.generation;
+    const looksReady = this.draft.conditions?.[0]?.status === 'True';
+    if (!problem && !isUnseen && !(this.isInDoubt && looksReady)) return;
+    this.unsettle();
+    // The job does not wait for this, and the last write of the reconcile makes up for a failure.
+    this.write(problem ? { state: 'retrying', ...problem } : PROGRESSING).catch(() => {});
   }
 
   private async send(status: InstallStatus): Promise<void> {
@@ -58,7 +94,7 @@ export class StatusWriter {
       { op: 'add', path: '/status', value: status },
     ];
     const path = `${skillgatePath('skillinstalls', namespace, name)}/status`;
-    const reply = await this.access.client.call('PATCH', path, { body, contentType: 'application/json-patch+json' });
+    const reply = await this.access.client.call('PATCH', path, { body, contentType: JSON_PATCH });
     this.written = status;
     this.access.installs.remember(reply);
   }

@@ -5,6 +5,8 @@ import { invalidStream } from '../../bundle/boundary.ts';
 import { type Bytes, readAtMost } from '../../bundle/bytes.ts';
 import { PATHS } from '../../job/protocol.ts';
 import { authorizeRedirect, type Grant } from '../../policy/authorize.ts';
+import { parseAddress } from '../../source/address.ts';
+import { repositoryAt } from '../../source/repository.ts';
 import type { Route } from '../../source/routes.ts';
 import type { PodRequest } from '../jobs/job.ts';
 import { networkFailure, statusFailure } from './faults.ts';
@@ -15,8 +17,13 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 // Room to ask for every file that a job may hold.
 const MAX_REQUEST_BYTES = 4 * MIB;
 
+/** Sees a request's body, and may watch its reply go by. */
+type Tap = (body: Buffer, reply: Bytes) => Bytes;
+
 /** One job's way out. The sandbox picks a route of its grant and a body; the URL and the headers are ours. */
 export class Gateway {
+  /** The source's name, and each that it has redirected to. A deny rule counts for all of them. */
+  readonly repositories: string[];
   private readonly grant: Grant;
   private readonly upstream: Upstream;
   private sourceUrl: string;
@@ -26,17 +33,22 @@ export class Gateway {
     this.grant = grant;
     this.upstream = upstream;
     this.sourceUrl = grant.source.url;
+    this.repositories = [grant.source.name];
   }
 
-  async serve({ method, path, stream }: PodRequest, signal: AbortSignal): Promise<Bytes> {
+  async serve(
+    { method, path, body: content }: PodRequest,
+    signal: AbortSignal,
+    tap: Tap = (_, reply) => reply,
+  ): Promise<Bytes> {
     const route = this.grant.routes.find((route) => route.method === method && PATHS.source + route.path === path);
     if (!route)
       throw invalidStream(`the sandbox asked for ${quote(`${method} ${path}`)}, which its grant does not allow`);
     if (route.method === 'GET') return this.fetch(route, undefined, signal);
     // Held whole, because a redirect sends it again.
-    const body = await readAtMost(stream.iterator({ destroyOnReturn: false }), MAX_REQUEST_BYTES);
+    const body = await readAtMost(content, MAX_REQUEST_BYTES);
     if (!body) throw invalidStream(`the sandbox sent a request of over ${formatBytes(MAX_REQUEST_BYTES)}`);
-    return this.fetch(route, body, signal);
+    return tap(body, await this.fetch(route, body, signal));
   }
 
   async fetch(route: Route, body: Buffer | undefined, signal: AbortSignal): Promise<Bytes> {
@@ -59,6 +71,9 @@ export class Gateway {
       }
       // A repository that has moved stays moved for the rest of the job.
       this.sourceUrl = authorizeRedirect(this.grant, route, new URL(location, url));
+      const { host, segments } = parseAddress(this.sourceUrl);
+      const { name } = repositoryAt(host, segments);
+      if (!this.repositories.includes(name) && this.repositories.push(name) > MAX_REDIRECTS + 1) break;
     }
     throw new Failure('SourceUnavailable', `${source.name} redirects more than ${MAX_REDIRECTS} times`);
   }

@@ -96,15 +96,18 @@ export class Attempt<Answer> implements Host {
   }
 
   private async handle(request: PodRequest): Promise<void> {
-    const { path, stream } = request;
+    const { path, body, stream } = request;
     if (path === PATHS.failure) {
-      const { reason, message } = await readJson(stream, problemSchema, MAX_PROBLEM_BYTES);
+      const { reason, message } = await readJson(body, problemSchema, MAX_PROBLEM_BYTES);
+      acknowledge(stream);
       throw new Failure(reason, message);
     }
     if (this.stage !== 'working') throw invalidStream('the Pod spoke out of turn');
     if (path === PATHS.answer) {
       this.stage = 'answering';
-      return this.succeed(await this.job.receive(stream));
+      const answer = await this.job.receive(body);
+      acknowledge(stream);
+      return this.succeed(answer);
     }
     const reply = await this.job.serve(request, this.ended);
     stream.respond({ ':status': 200 });
@@ -129,6 +132,10 @@ export class Attempt<Answer> implements Host {
   }
 }
 
+function acknowledge(stream: PodRequest['stream']): void {
+  if (!stream.destroyed && !stream.closed) stream.respond({ ':status': 200 }, { endStream: true });
+}
+
 function isStreamError(error: unknown): boolean {
   return error instanceof Error && 'code' in error && /^(ERR_(HTTP2|STREAM)_|ECONNRESET)/.test(String(error.code));
 }
@@ -136,12 +143,15 @@ function isStreamError(error: unknown): boolean {
 function cutOff(): Failure {
   return new Failure(
     'SandboxFailed',
-    "the Pod stopped before its answer was whole; if it ran out of memory, raise the chart's sandbox.resources",
+    "the Pod stopped before its answer was whole; if it ran out of memory, raise its resources in the chart's values",
   );
 }
 
 function timedOut(ms: number): Failure {
-  return new Failure('Timeout', `the job took longer than the policy's limits.timeout of ${seconds(ms)}`);
+  return new Failure(
+    'Timeout',
+    `the job took longer than its limit of ${seconds(ms)}; for a pull, that is the policy's limits.timeout`,
+  );
 }
 
 function notEnforced(ms: number): Failure {

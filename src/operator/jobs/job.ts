@@ -1,12 +1,16 @@
 import type { ServerHttp2Stream } from 'node:http2';
 import type * as z from 'zod';
 import type { Problem } from '../../api/failure.ts';
+import type { KubeObject } from '../../api/metadata.ts';
 import { invalidStream } from '../../bundle/boundary.ts';
 import { type Bytes, readAtMost } from '../../bundle/bytes.ts';
+import type { JobPod, Launch } from './pod.ts';
 
 export interface PodRequest {
   method: string;
   path: string;
+  /** Reading it to its end leaves the stream open for the reply. */
+  body: Bytes;
   stream: ServerHttp2Stream;
 }
 
@@ -18,6 +22,16 @@ export interface Job<Answer> {
   /** Answers whatever else the Pod asks while it works. An error ends the job. */
   serve(request: PodRequest, signal: AbortSignal): Promise<Bytes>;
   receive(answer: Bytes): Promise<Answer>;
+}
+
+/** Where a job's Pod runs. */
+export interface Placement {
+  kind: 'sandbox' | 'volume';
+  /** The namespace whose turn the job waits for. */
+  tenant: string;
+  pod(launch: Launch): JobPod;
+  /** Creates what the Pod needs beside it. */
+  equip?(pod: KubeObject): Promise<void>;
 }
 
 export interface Waiter {

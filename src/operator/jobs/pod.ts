@@ -1,21 +1,25 @@
-import type { V1OwnerReference, V1Pod, V1PodSpec } from '@kubernetes/client-node';
-import { COMPONENT_LABEL, MANAGED_BY_LABEL, MANAGER } from '../../api/names.ts';
+import { randomUUID } from 'node:crypto';
+import type { V1ObjectMeta, V1OwnerReference, V1Pod, V1PodSpec, V1ResourceRequirements } from '@kubernetes/client-node';
+import { COMPONENT_LABEL, JOB_LABEL, MANAGED_BY_LABEL, MANAGER } from '../../api/names.ts';
 import { type Invitation, invitationArguments } from '../../job/protocol.ts';
-import type { Config } from '../config.ts';
+import type { Config, Resources } from '../config.ts';
 
 export const SANDBOX_ACCOUNT = 'sandbox';
 const USER = 65532;
 
 export interface JobPod extends V1Pod {
-  metadata: { name: string; namespace: string; labels: Record<string, string>; ownerReferences: V1OwnerReference[] };
+  metadata: V1ObjectMeta & { name: string; namespace: string; labels: Record<string, string> };
   spec: V1PodSpec;
 }
 
-export interface PodOrder {
-  name: string;
-  owner: V1OwnerReference;
+export interface Launch {
   invitation: Invitation;
   deadlineMs: number;
+}
+
+export interface PodOrder extends Launch {
+  name: string;
+  owner: V1OwnerReference;
 }
 
 /** Nothing in it comes from a tenant: the Pod learns its job only after it has dialled in. */
@@ -26,7 +30,7 @@ export function sandboxPod({ image, sandbox }: Config, { name, owner, invitation
     metadata: {
       name,
       namespace: sandbox.namespace,
-      labels: { [MANAGED_BY_LABEL]: MANAGER, [COMPONENT_LABEL]: 'sandbox' },
+      labels: { [MANAGED_BY_LABEL]: MANAGER, [COMPONENT_LABEL]: 'sandbox', [JOB_LABEL]: randomUUID() },
       // AWS's network plugin may not enforce policy on a Pod that has no owner.
       ownerReferences: [owner],
     },
@@ -55,7 +59,7 @@ export function sandboxPod({ image, sandbox }: Config, { name, owner, invitation
           imagePullPolicy: image.pullPolicy,
           command: ['skillgate', 'work'],
           args: invitationArguments(invitation),
-          resources: { requests: asText(sandbox.resources.requests), limits: asText(sandbox.resources.limits) },
+          resources: resourcesOf(sandbox.resources),
           securityContext: {
             readOnlyRootFilesystem: true,
             allowPrivilegeEscalation: false,
@@ -70,6 +74,8 @@ export function sandboxPod({ image, sandbox }: Config, { name, owner, invitation
   };
 }
 
-function asText(quantities: Record<string, string | number>): Record<string, string> {
-  return Object.fromEntries(Object.entries(quantities).map(([name, amount]) => [name, String(amount)]));
+export function resourcesOf({ requests, limits }: Resources): V1ResourceRequirements {
+  const asText = (quantities: Resources['limits']): Record<string, string> =>
+    Object.fromEntries(Object.entries(quantities).map(([name, amount]) => [name, String(amount)]));
+  return { requests: asText(requests), limits: asText(limits) };
 }

@@ -1,56 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Failure, messageOf } from '../../api/failure.ts';
-import { ifMissing, type KubeClient } from '../kube/client.ts';
+import { type KubeObject, objectSchema } from '../../api/metadata.ts';
+import { JOB_LABEL } from '../../api/names.ts';
+import { ApiError, type KubeClient } from '../kube/client.ts';
 import type { Informer } from '../kube/informer.ts';
-import { corePath, keyOf } from '../kube/paths.ts';
-import { WorkQueue } from '../work-queue.ts';
+import { corePath } from '../kube/paths.ts';
+import { type Next, WorkQueue } from '../work-queue.ts';
 import { checkAdmitted } from './admitted.ts';
 import type { JobPod } from './pod.ts';
 import type { PodObject } from './pod-status.ts';
+
+const NAME_RETRY_MS = 200;
 
 /** Gets the Pod as it changes, and undefined when it is deleted. */
 export type PodObserver = (pod: PodObject | undefined) => void;
 
 /** Creates the jobs' Pods, and deletes every one that no job holds: a finished job's, and a predecessor's too. */
 export class Pods {
-  private readonly held = new Map<string, PodObserver>();
+  /** By the job's label, because a volume Pod has the same name as the one before it. */
+  private readonly held = new Map<string | undefined, PodObserver>();
   private readonly client: KubeClient;
   private readonly deletions: WorkQueue;
 
   constructor(client: KubeClient, pods: Informer<PodObject>, log: Logger) {
     this.client = client;
     this.deletions = new WorkQueue(
-      async (key) => {
-        const [namespace, name] = key.split('/');
-        if (!this.held.has(key)) await client.call('DELETE', corePath('pods', namespace, name)).catch(ifMissing);
-        return {};
-      },
+      (key) => this.delete(key),
       (pod, error) => log.warn({ pod, err: error }, 'could not delete a Pod'),
     );
     pods.onChange((pod, before) => {
-      const { metadata } = pod ?? before ?? {};
-      const observer = metadata && this.held.get(keyOf(metadata));
+      const observer = this.held.get((pod ?? before)?.metadata.labels[JOB_LABEL]);
       if (observer) observer(pod);
-      else if (pod && !pod.metadata.deletionTimestamp) this.deletions.add(keyOf(pod.metadata));
+      else if (pod && !pod.metadata.deletionTimestamp) this.discard(pod);
     });
   }
 
   /** Resolves once the Pod, as admitted, has been checked. It is deleted when `released` aborts. */
-  async create(pod: JobPod, observer: PodObserver, released: AbortSignal): Promise<void> {
+  async create(pod: JobPod, observer: PodObserver, released: AbortSignal): Promise<KubeObject> {
     released.throwIfAborted();
-    const key = keyOf(pod.metadata);
-    this.held.set(key, observer);
-    // If this overtakes the creation, the watch shows a Pod that nobody holds.
-    released.addEventListener('abort', () => {
-      this.held.delete(key);
-      this.deletions.add(key);
-    });
-    const admitted = await this.client
-      .call('POST', corePath('pods', pod.metadata.namespace), { body: pod })
-      .catch((error: unknown) => {
-        const cause = messageOf(error).replaceAll(pod.metadata.name, 'skillgate');
-        throw new Failure('SandboxUnavailable', `the Pod could not be created: ${cause}`);
-      });
+    const job = pod.metadata.labels[JOB_LABEL];
+    this.held.set(job, observer);
+    released.addEventListener('abort', () => this.held.delete(job));
+    // If the reply is lost, the watch shows a Pod that nobody holds.
+    const admitted = await this.post(pod, released);
+    const created = objectSchema.parse(admitted);
+    if (released.aborted) this.discard(created);
+    else released.addEventListener('abort', () => this.discard(created));
     checkAdmitted(pod, admitted);
+    return created;
+  }
+
+  private async post(pod: JobPod, signal: AbortSignal): Promise<unknown> {
+    const { namespace, name } = pod.metadata;
+    for (; ; await sleep(NAME_RETRY_MS, undefined, { signal })) {
+      try {
+        return await this.client.call('POST', corePath('pods', namespace), { body: pod });
+      } catch (error) {
+        // The name is the lock: the claim's last Pod has yet to go.
+        if (error instanceof ApiError && error.code === 409) continue;
+        // Without the name, the message is the same at each try.
+        const cause = messageOf(error).replace(`pods "${name}" is `, '');
+        throw new Failure('SandboxUnavailable', `a Pod could not be created in namespace "${namespace}": ${cause}`);
+      }
+    }
+  }
+
+  private discard({ metadata: { namespace, name, uid } }: KubeObject): void {
+    this.deletions.add(`${namespace}/${name}/${uid}`);
+  }
+
+  private async delete(key: string): Promise<Next> {
+    const [namespace, name, uid] = key.split('/');
+    await this.client
+      .call('DELETE', corePath('pods', namespace, name), { body: { preconditions: { uid } } })
+      .catch((error: unknown) => {
+        const isGone = error instanceof ApiError && (error.code === 404 || error.code === 409);
+        if (!isGone) throw error;
+      });
+    return {};
   }
 }

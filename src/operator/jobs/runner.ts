@@ -1,77 +1,51 @@
-import { randomBytes } from 'node:crypto';
 import { addAbortListener } from 'node:events';
-import type { V1OwnerReference } from '@kubernetes/client-node';
 import { Failure } from '../../api/failure.ts';
-import type { KubeObject } from '../../api/metadata.ts';
 import type { Config } from '../config.ts';
-import type { Informer } from '../kube/informer.ts';
-import { keyOf } from '../kube/paths.ts';
 import { Attempt } from './attempt.ts';
-import type { Job, Waiter } from './job.ts';
-import { SANDBOX_ACCOUNT, sandboxPod } from './pod.ts';
+import type { Job, Placement, Waiter } from './job.ts';
 import { hasEnded, obstacleOf, type PodObject } from './pod-status.ts';
 import type { Pods } from './pods.ts';
 import type { JobServer } from './server.ts';
 import { Turns } from './turns.ts';
 
-export interface RunnerParts {
-  config: Config;
-  server: JobServer;
-  pods: Pods;
-  /** The ServiceAccounts of the sandbox namespace. */
-  accounts: Informer<KubeObject>;
-}
-
 /** Gives each job a Pod of its own, and deletes it however the job ends. No job ever runs in the operator. */
 export class JobRunner {
-  private readonly parts: RunnerParts;
-  private readonly turns: Turns;
+  private readonly settings: Config['sandbox'];
+  private readonly server: JobServer;
+  private readonly pods: Pods;
+  private readonly turns: Record<Placement['kind'], Turns>;
 
-  constructor(parts: RunnerParts) {
-    this.parts = parts;
-    this.turns = new Turns(parts.config.sandbox.maxJobs);
+  constructor(settings: Config['sandbox'], server: JobServer, pods: Pods) {
+    this.settings = settings;
+    this.server = server;
+    this.pods = pods;
+    // Apart, so that volumes that will not mount hold up no pull.
+    this.turns = { sandbox: new Turns(settings.maxJobs), volume: new Turns(settings.maxJobs) };
   }
 
-  /** `namespace` is the tenant's, whose turn the job waits for. */
-  run<Answer>(job: Job<Answer>, namespace: string, waiter: Waiter): Promise<Answer> {
+  run<Answer>(job: Job<Answer>, placement: Placement, waiter: Waiter): Promise<Answer> {
     waiter.onWait();
-    return this.turns.run(namespace, waiter.signal, () => this.attempt(job, waiter));
+    return this.turns[placement.kind].run(placement.tenant, waiter.signal, () => this.attempt(job, placement, waiter));
   }
 
-  private async attempt<Answer>(job: Job<Answer>, { signal, onWait }: Waiter): Promise<Answer> {
-    const { config, server, pods } = this.parts;
-    const { startTimeout, isolationTimeout, dangerouslySkipIsolationProof } = config.sandbox;
-    const owner = this.owner();
-    const attempt = new Attempt(job, {
-      startMs: startTimeout,
-      proofMs: dangerouslySkipIsolationProof ? undefined : isolationTimeout,
-    });
+  private async attempt<Answer>(job: Job<Answer>, placement: Placement, { signal, onWait }: Waiter): Promise<Answer> {
+    signal.throwIfAborted();
+    const { startTimeout, isolationTimeout, dangerouslySkipIsolationProof } = this.settings;
+    // A volume Pod has no route to any source, and so nothing to prove.
+    const mustProve = placement.kind === 'sandbox' && !dangerouslySkipIsolationProof;
+    const attempt = new Attempt(job, { startMs: startTimeout, proofMs: mustProve ? isolationTimeout : undefined });
     const abortion = addAbortListener(signal, () => attempt.fail(signal.reason));
-    const pod = sandboxPod(config, {
-      name: `sandbox-${randomBytes(6).toString('hex')}`,
-      owner,
-      invitation: server.invite(attempt, attempt.ended),
-      deadlineMs: startTimeout + isolationTimeout + job.timeoutMs,
-    });
-    pods
-      .create(pod, (current) => follow(attempt, current, onWait), attempt.ended)
-      .then(
-        () => attempt.admit(),
-        (error: unknown) => attempt.fail(error),
-      );
+    const launch = async (): Promise<void> => {
+      const pod = placement.pod({
+        invitation: this.server.invite(attempt, attempt.ended),
+        deadlineMs: startTimeout + isolationTimeout + job.timeoutMs,
+      });
+      const created = await this.pods.create(pod, (current) => follow(attempt, current, onWait), attempt.ended);
+      await placement.equip?.(created);
+      attempt.admit();
+    };
+    launch().catch((error: unknown) => attempt.fail(error));
     return attempt.outcome.finally(() => abortion[Symbol.dispose]());
-  }
-
-  private owner(): V1OwnerReference {
-    const { namespace } = this.parts.config.sandbox;
-    const account = this.parts.accounts.get(keyOf({ namespace, name: SANDBOX_ACCOUNT }));
-    if (!account) {
-      throw new Failure(
-        'SandboxUnavailable',
-        `namespace "${namespace}" has no ServiceAccount "${SANDBOX_ACCOUNT}"; install Skillgate's chart again`,
-      );
-    }
-    return { apiVersion: 'v1', kind: 'ServiceAccount', name: SANDBOX_ACCOUNT, uid: account.metadata.uid };
   }
 }
 

@@ -68,7 +68,7 @@ export class JobServer {
     const impatience = setTimeout(() => session.destroy(), HELLO_TIMEOUT_MS);
 
     const greet = async (request: PodRequest): Promise<void> => {
-      const hello = await readJson(request.stream, helloSchema, MAX_HELLO_BYTES);
+      const hello = await readJson(request.body, helloSchema, MAX_HELLO_BYTES);
       if (!host) {
         const guest = this.expected.get(hello.ticket);
         if (!guest || session.destroyed) throw new Error('unknown ticket');
@@ -85,7 +85,8 @@ export class JobServer {
     session.on('stream', (stream, headers) => {
       // Whoever reads or writes the stream sees its errors too.
       stream.on('error', () => {});
-      const request = { method: headers[':method'] ?? '', path: headers[':path'] ?? '', stream };
+      const body = stream.iterator({ destroyOnReturn: false });
+      const request = { body, method: headers[':method'] ?? '', path: headers[':path'] ?? '', stream };
       if (request.path === PATHS.job) greet(request).catch(() => session.destroy());
       else if (host) host.onRequest(request);
       else session.destroy();

@@ -49,3 +49,20 @@ export class Turns {
     enter();
   }
 }
+
+/** One task at a time for each key. */
+export class Locks {
+  private readonly locks = new Map<string, { turns: Turns; users: number }>();
+
+  async run<T>(key: string, signal: AbortSignal, task: () => Promise<T>): Promise<T> {
+    const lock = this.locks.get(key) ?? { turns: new Turns(1), users: 0 };
+    this.locks.set(key, lock);
+    lock.users += 1;
+    try {
+      return await lock.turns.run(key, signal, task);
+    } finally {
+      lock.users -= 1;
+      if (lock.users === 0) this.locks.delete(key);
+    }
+  }
+}

@@ -8,7 +8,18 @@ import * as z from 'zod';
 const CONNECTIONS = 32;
 const TIMEOUT_MS = 30_000;
 const THROTTLED_TRIES = 5;
+const PAGE_SIZE = '250';
 
+export const JSON_PATCH = 'application/json-patch+json';
+export const MERGE_PATCH = 'application/merge-patch+json';
+
+const pageSchema = z.object({
+  metadata: z.object({ resourceVersion: z.string(), continue: z.string().default('') }),
+  items: z
+    .array(z.unknown())
+    .nullable()
+    .transform((items) => items ?? []),
+});
 const statusSchema = z.object({ message: z.string() });
 
 export class ApiError extends Error {
@@ -37,7 +48,7 @@ export interface Call {
  * shake hands anew for each request, and neither time out nor retry.
  */
 export class KubeClient {
-  readonly config: KubeConfig;
+  private readonly config: KubeConfig;
   private readonly pool: Pool;
 
   private constructor(config: KubeConfig, pool: Pool) {
@@ -60,6 +71,20 @@ export class KubeClient {
 
   async call(method: Dispatcher.HttpMethod, path: string, call: Call = {}): Promise<unknown> {
     return (await this.send(method, path, call)).json();
+  }
+
+  async *pages(
+    path: string,
+    query: Record<string, string>,
+    accept?: string,
+  ): AsyncGenerator<z.infer<typeof pageSchema>> {
+    let next = '';
+    do {
+      const search = new URLSearchParams({ ...query, limit: PAGE_SIZE, continue: next });
+      const page = pageSchema.parse(await this.call('GET', `${path}?${search}`, { accept }));
+      yield page;
+      next = page.metadata.continue;
+    } while (next !== '');
   }
 
   /** A response that stays open, and fails if it is silent for `silenceMs`. */

@@ -7,15 +7,10 @@ import { backOffMs } from '../back-off.ts';
 import { ApiError, type KubeClient } from './client.ts';
 import { keyOf, METADATA_ONLY, METADATA_ONLY_LIST } from './paths.ts';
 
-const PAGE_SIZE = '250';
 // The server ends each watch after this long, so a longer silence means a dead connection.
 const WATCH_SECONDS = 120;
 const GONE = 410;
 
-const pageSchema = z.object({
-  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
-  items: z.array(z.unknown()).nullable(),
-});
 const eventSchema = z.object({ type: z.string(), object: z.unknown() });
 const versionSchema = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
 const errorSchema = z.object({ code: z.number(), message: z.string() });
@@ -35,7 +30,8 @@ export type Listener<T> = (after: T | undefined, before: T | undefined) => void;
  * first error, cannot ask for metadata alone and cannot be told of our own writes.
  */
 export class Informer<T extends KubeObject> {
-  private readonly objects = new Map<string, T>();
+  /** By namespace, then by name. */
+  private readonly objects = new Map<string, Map<string, T>>();
   private readonly listeners: Listener<T>[] = [];
   private readonly client: KubeClient;
   private readonly watched: Watched<T>;
@@ -57,18 +53,20 @@ export class Informer<T extends KubeObject> {
     this.listeners.push(listener);
   }
 
-  get(key: string): T | undefined {
-    return this.objects.get(key);
+  /** The namespace of a cluster-scoped object is empty. */
+  get(namespace: string, name: string): T | undefined {
+    return this.objects.get(namespace)?.get(name);
   }
 
-  all(): T[] {
-    return [...this.objects.values()];
+  in(namespace: string): T[] {
+    return [...(this.objects.get(namespace)?.values() ?? [])];
   }
 
   /** Takes the reply to a write of ours, so that the next reconcile does not act on what came before it. */
   remember(reply: unknown): void {
     const object = this.watched.schema.parse(reply);
-    if (this.get(keyOf(object.metadata))?.metadata.uid === object.metadata.uid) this.upsert(object);
+    const { namespace, name, uid } = object.metadata;
+    if (this.get(namespace, name)?.metadata.uid === uid) this.upsert(object);
   }
 
   private async supervise(filled: () => void, signal: AbortSignal): Promise<void> {
@@ -90,26 +88,31 @@ export class Informer<T extends KubeObject> {
   }
 
   private async list(): Promise<string> {
-    const accept = this.watched.metadataOnly ? METADATA_ONLY_LIST : undefined;
-    const vanished = new Set(this.objects.keys());
-    for (let next = ''; ; ) {
-      const path = this.pathWith({ limit: PAGE_SIZE, continue: next });
-      const { metadata, items } = pageSchema.parse(await this.client.call('GET', path, { accept }));
-      for (const object of (items ?? []).flatMap((item) => this.parse(item) ?? [])) {
+    const { path, labelSelector = '', metadataOnly } = this.watched;
+    const known = [...this.objects.keys()].flatMap((namespace) => this.in(namespace));
+    const vanished = new Map(known.map((object) => [keyOf(object.metadata), object]));
+    let version = '';
+    for await (const page of this.client.pages(
+      path,
+      { labelSelector },
+      metadataOnly ? METADATA_ONLY_LIST : undefined,
+    )) {
+      for (const object of page.items.flatMap((item) => this.parse(item) ?? [])) {
         vanished.delete(keyOf(object.metadata));
         this.upsert(object);
       }
-      next = metadata.continue ?? '';
-      if (next !== '') continue;
-      for (const key of vanished) this.remove(key);
-      return metadata.resourceVersion;
+      version = page.metadata.resourceVersion;
     }
+    for (const object of vanished.values()) this.remove(object);
+    return version;
   }
 
   private async watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
     const query = { watch: 'true', resourceVersion, allowWatchBookmarks: 'true', timeoutSeconds: `${WATCH_SECONDS}` };
-    const accept = this.watched.metadataOnly ? METADATA_ONLY : undefined;
-    const input = await this.client.stream(this.pathWith(query), accept, (WATCH_SECONDS + 10) * 1000, signal);
+    const { path, labelSelector = '', metadataOnly } = this.watched;
+    const url = `${path}?${new URLSearchParams({ ...query, labelSelector })}`;
+    const accept = metadataOnly ? METADATA_ONLY : undefined;
+    const input = await this.client.stream(url, accept, (WATCH_SECONDS + 10) * 1000, signal);
     try {
       for await (const line of createInterface({ input })) this.apply(eventSchema.parse(JSON.parse(line)));
     } finally {
@@ -124,7 +127,7 @@ export class Informer<T extends KubeObject> {
     }
     this.version = versionSchema.parse(raw).metadata.resourceVersion;
     const object = type === 'BOOKMARK' ? undefined : this.parse(raw);
-    if (object && type === 'DELETED') this.remove(keyOf(object.metadata));
+    if (object && type === 'DELETED') this.remove(object);
     else if (object) this.upsert(object);
   }
 
@@ -135,21 +138,17 @@ export class Informer<T extends KubeObject> {
   }
 
   private upsert(object: T): void {
-    const key = keyOf(object.metadata);
-    const before = this.objects.get(key);
-    const isSameObject = before?.metadata.uid === object.metadata.uid;
-    if (isSameObject && BigInt(before.metadata.resourceVersion) >= BigInt(object.metadata.resourceVersion)) return;
-    this.objects.set(key, object);
+    const { namespace, name, uid, resourceVersion } = object.metadata;
+    const before = this.get(namespace, name);
+    if (before?.metadata.uid === uid && BigInt(before.metadata.resourceVersion) >= BigInt(resourceVersion)) return;
+    this.objects.set(namespace, (this.objects.get(namespace) ?? new Map<string, T>()).set(name, object));
     for (const listener of this.listeners) listener(object, before);
   }
 
-  private remove(key: string): void {
-    const before = this.objects.get(key);
-    if (this.objects.delete(key)) for (const listener of this.listeners) listener(undefined, before);
-  }
-
-  private pathWith(query: Record<string, string>): string {
-    const { path, labelSelector = '' } = this.watched;
-    return `${path}?${new URLSearchParams({ ...query, labelSelector })}`;
+  private remove({ metadata: { namespace, name } }: T): void {
+    const [before, siblings] = [this.get(namespace, name), this.objects.get(namespace)];
+    if (!siblings?.delete(name)) return;
+    if (siblings.size === 0) this.objects.delete(namespace);
+    for (const listener of this.listeners) listener(undefined, before);
   }
 }

@@ -11,6 +11,8 @@ const INDEX_CHARGE = 16 * KIB;
 
 export interface Pulled {
   revision: string;
+  /** The repository's name, and any that it redirected to. */
+  repositories: string[];
   skills: InspectedSkill[];
   bundle: Bundle;
 }

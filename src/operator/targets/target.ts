@@ -1,15 +1,36 @@
-import type { Inventory } from '../../api/skill-install.ts';
+import type { Place, SkillInstall } from '../../api/install-status.ts';
+import { quote } from '../../api/printable.ts';
 import type { Publication, Published } from '../../bundle/publication.ts';
+import { normalFolder } from '../../source/location.ts';
 
-/** Content, and the place that holds it. */
-export type Holding = Published & Inventory;
+/** Content, and the version of the object that holds it. Without a version, nothing about it is certain. */
+export interface Holding extends Published {
+  version?: string;
+}
 
 export interface Target {
-  /** As messages name it. */
-  readonly title: string;
   /** What is there now, if it is ours and whole. `recorded` saves looking where nothing has changed since. */
   observe(recorded: Holding | undefined): Promise<Holding | undefined>;
-  /** All of it or nothing. */
-  publish(publication: Publication): Promise<Holding>;
-  remove(): Promise<void>;
+  /** Fails if it cannot be written, and otherwise gives the place to record before writing. */
+  reserve(): Promise<Place>;
+  /** All of a skill or nothing. Gives the new version. */
+  publish(publication: Publication): Promise<string>;
+  /** Removes every skill but those of `remaining`, without the source or the store. Gives the new version. */
+  withdraw(remaining: Holding): Promise<string | undefined>;
+  /** The install is done with this target: its skills are removed or, under `Retain`, left for good. */
+  release(): Promise<void>;
+}
+
+export function placeOf({ metadata, spec }: SkillInstall): Place {
+  const claim = spec.target?.persistentVolumeClaim;
+  if (!claim) return { configMap: spec.target?.configMap?.name ?? metadata.name };
+  return { claim: { ...claim, path: normalFolder(claim.path, 'target.persistentVolumeClaim.path', 'InvalidSpec') } };
+}
+
+export function isSamePlace(a: Place, b: Place | undefined): boolean {
+  return a.configMap === b?.configMap && a.claim?.claimName === b?.claim?.claimName && a.claim?.path === b?.claim?.path;
+}
+
+export function titleOf({ configMap = '', claim }: Place): string {
+  return claim ? `claim ${quote(claim.claimName)} in /${claim.path}` : `ConfigMap ${quote(configMap)}`;
 }

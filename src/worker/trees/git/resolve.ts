@@ -1,11 +1,12 @@
+import maxSatisfying from 'semver/ranges/max-satisfying.js';
 import { Failure } from '../../../api/failure.ts';
 import { quote, shortList } from '../../../api/printable.ts';
 import type { PullJob } from '../../../job/pull.ts';
 import { isCommit } from '../../../source/location.ts';
-import { fullRefNames } from '../../../source/packets.ts';
+import { fullRefNames, refPrefixes } from '../../../source/packets.ts';
 import type { Location } from '../../../source/source.ts';
 import type { ObjectStore } from './objects.ts';
-import type { Remote } from './remote.ts';
+import type { Ref, Remote } from './remote.ts';
 
 export interface Resolved extends Location {
   /** A commit, or a tag that points to one. */
@@ -20,8 +21,8 @@ export async function resolve(job: PullJob, remote: Remote, objects: ObjectStore
     return { id: first.ref, path: first.path };
   }
 
-  // The first location has the shortest ref, which is a prefix of the others.
-  const refs = await remote.refs(fullRefNames(first?.ref));
+  const refs = await remote.refs(refPrefixes(job));
+  if (job.semver !== undefined) return { ...highestTag(refs, job.semver), path: first?.path ?? '' };
   const matches = job.locations.flatMap((location) =>
     refs.filter(({ name }) => fullRefNames(location.ref).includes(name)).map((ref) => ({ location, ref })),
   );
@@ -35,6 +36,14 @@ export async function resolve(job: PullJob, remote: Remote, objects: ObjectStore
   }
   const ref = match.location.ref ?? match.ref.target?.replace(/^refs\/heads\//, '') ?? 'HEAD';
   return { id: match.ref.id, ref, path: match.location.path };
+}
+
+function highestTag(refs: Ref[], range: string): { id: string; ref: string } {
+  const tags = new Map(refs.map(({ name, id }) => [name.replace(/^refs\/tags\//, ''), id]));
+  const ref = maxSatisfying([...tags.keys()], range);
+  const id = ref === null ? undefined : tags.get(ref);
+  if (ref !== null && id) return { id, ref };
+  throw new Failure('RefNotFound', `no tag of the repository is a version in ${quote(range)}; check source.semver`);
 }
 
 function refNotFound(locations: Location[]): Failure {

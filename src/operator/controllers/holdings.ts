@@ -1,0 +1,172 @@
+import type { Problem } from '../../api/failure.ts';
+import type { Inventory, Place } from '../../api/install-status.ts';
+import { shortList } from '../../api/printable.ts';
+import { installDigest } from '../../bundle/digest.ts';
+import { NamesTaken } from '../../bundle/folder/tree-writer.ts';
+import type { Publication } from '../../bundle/publication.ts';
+import { denialFor } from '../../policy/deny.ts';
+import { ClaimTarget } from '../targets/claim.ts';
+import { ConfigMapTarget } from '../targets/config-map.ts';
+import { type Holding, isSamePlace, placeOf, type Target, titleOf } from '../targets/target.ts';
+import { updateFinalizer } from './finalizer.ts';
+import type { Run } from './run.ts';
+import { withFailures } from './skill-report.ts';
+
+/** What an install has published and where. Every write to a target goes through here, and so into the status. */
+export class Holdings {
+  /** Whether the spec's target is known to hold exactly what is recorded. */
+  isIntact = false;
+  /** A volume Pod has been asked to write. If that failed, a repair would only fail too. */
+  hasTriedWrite = false;
+  private readonly run: Run;
+  private readonly place: Place;
+  /** Whole content that is not what is recorded: a write whose status was lost. */
+  private unrecorded?: Holding;
+
+  constructor(run: Run) {
+    this.run = run;
+    this.place = placeOf(run.install);
+  }
+
+  get recorded(): (Holding & Inventory) | undefined {
+    const { revision, digest, inventory } = this.run.status;
+    return revision && digest && inventory ? { ...inventory, revision, digest } : undefined;
+  }
+
+  get title(): string {
+    return titleOf(this.place);
+  }
+
+  /** Compares the record with the target. An install with no record takes over what it left there before. */
+  async observe(): Promise<void> {
+    const { recorded } = this;
+    const place = recorded?.place ?? this.place;
+    const found = await this.target(place).observe(recorded);
+    if (found && !recorded) this.record(found, place, undefined);
+    else if (found && found.digest === recorded?.digest)
+      this.record({ ...recorded, version: found.version }, place, recorded.request);
+    else this.unrecorded = found;
+    this.isIntact = found !== undefined && !this.unrecorded && isSamePlace(place, this.place);
+  }
+
+  /** A volume is not watched, so a request to reconcile has it checked. */
+  doubt(): void {
+    if (this.place.claim) this.isIntact = false;
+  }
+
+  /** Takes denied skills out of every target, and says whether there were any. */
+  async withdrawDenied(): Promise<boolean> {
+    const { recorded, unrecorded, run } = this;
+    if (!recorded) return false;
+    const denials = (holding?: Holding): { name: string; problem: Problem }[] => {
+      const denial = denialFor(run.policies, holding?.repositories ?? []);
+      return (holding?.skills ?? []).flatMap(({ name, digest, renamed }) => {
+        const problem = denial({ name: renamed?.from ?? name, digest });
+        return problem ? [{ name, problem }] : [];
+      });
+    };
+    const denied = new Map(denials(recorded).map(({ name, problem }) => [name, problem]));
+    if (denied.size === 0 && denials(unrecorded).length === 0) return false;
+
+    const skills = recorded.skills.filter(({ name }) => !denied.has(name));
+    const remaining = { ...recorded, skills, digest: installDigest(skills) };
+    const version = await this.target(recorded.place).withdraw(remaining);
+    for (const place of this.placesBesides(recorded.place)) {
+      // A target that was never reached, or is closed to us, must not keep the skill in the one that counts.
+      await this.target(place)
+        .withdraw(remaining)
+        .catch(() => run.waiter.signal.throwIfAborted());
+    }
+    this.isIntact &&= version !== undefined;
+    this.record({ ...remaining, version }, recorded.place, recorded.request);
+    Object.assign(run.status, withFailures(run.status, denied));
+    return denied.size > 0;
+  }
+
+  /** Fails, before anything is pulled, if the target cannot be written. */
+  async reserve(): Promise<Place> {
+    const { status } = this.run;
+    const place = await this.target(this.place).reserve();
+    status.places = [...this.placesBesides(place), place];
+    return place;
+  }
+
+  async publish(publication: Publication, request: Inventory['request']): Promise<void> {
+    const { recorded, run } = this;
+    // A new commit that changes no skill is not worth a write.
+    const version =
+      this.isIntact && recorded?.digest === publication.digest ? recorded.version : await this.write(publication);
+    this.record({ ...publication, version }, this.place, request);
+    this.isIntact = true;
+
+    const staying = new Set(publication.skills.map(({ name }) => name));
+    const removed = recorded?.skills.map(({ name }) => name).filter((name) => !staying.has(name)) ?? [];
+    if (removed.length === 0) return;
+    const message = `removed ${shortList(removed, 20)} at ${publication.revision}`;
+    run.parts.recordEvent(run.install, { type: 'Normal', reason: 'SkillsRemoved', message });
+  }
+
+  /** Lets go of the targets that the install had before, once the new one has the content. */
+  async releaseOthers(): Promise<void> {
+    if (this.isIntact) await this.release(this.placesBesides(this.place));
+  }
+
+  /** For a deletion. A ConfigMap needs nothing: its owner has it deleted. */
+  releaseClaims(): Promise<void> {
+    return this.release(this.run.status.places?.filter(({ claim }) => claim) ?? []);
+  }
+
+  private async release(places: Place[]): Promise<void> {
+    for (const place of places) {
+      await this.target(place).release();
+      this.run.status.places = this.placesBesides(place);
+    }
+  }
+
+  private async write(publication: Publication): Promise<string> {
+    const { status, writer } = this.run;
+    const place = await this.reserve();
+    const { inventory } = status;
+    if (place.claim) {
+      // Written down first: whatever becomes of the Pod or the operator, the next reconcile must look at the volume.
+      if (inventory && isSamePlace(place, inventory.place)) status.inventory = { ...inventory, version: undefined };
+      await Promise.all([updateFinalizer(this.run), writer.write()]);
+    }
+    this.hasTriedWrite = place.claim !== undefined;
+    const wasIntact = this.isIntact;
+    this.isIntact = false;
+    try {
+      return await this.target(place).publish(publication);
+    } catch (error) {
+      // A ConfigMap is written whole or not at all, and a refusal of names changes nothing.
+      if (!place.claim || error instanceof NamesTaken) [status.inventory, this.isIntact] = [inventory, wasIntact];
+      throw error;
+    }
+  }
+
+  private record(
+    { revision, digest, repositories, skills, version }: Holding,
+    place: Place,
+    request: Inventory['request'],
+  ): void {
+    const { status } = this.run;
+    const inventory = { place, version, repositories, request, skills };
+    Object.assign(status, { revision, digest, skillCount: skills.length, inventory });
+    if (!status.places?.some((known) => isSamePlace(known, place))) status.places = [...(status.places ?? []), place];
+  }
+
+  private placesBesides(place: Place): Place[] {
+    return this.run.status.places?.filter((other) => !isSamePlace(other, place)) ?? [];
+  }
+
+  private target(place: Place): Target {
+    const { parts, install, status, waiter } = this.run;
+    if (!place.claim) return new ConfigMapTarget(parts, install, place.configMap ?? install.metadata.name);
+    // The spec's own runAsUser counts for its own folder, as it may have been corrected since.
+    const claim = (isSamePlace(place, this.place) && this.place.claim) || place.claim;
+    const newVolume = status.places?.find(
+      (known) => known.claim?.claimName === claim.claimName && known.claim.newVolume,
+    )?.claim?.newVolume;
+    return new ClaimTarget(parts, install, { ...claim, newVolume }, waiter);
+  }
+}

@@ -1,0 +1,83 @@
+import * as z from 'zod';
+import { Failure } from '../../api/failure.ts';
+import { type KubeObject, metadataSchema } from '../../api/metadata.ts';
+import { ACCESS_LABEL, JOB_LABEL } from '../../api/names.ts';
+import { quote } from '../../api/printable.ts';
+import type { Holder, VolumeAccess } from '../jobs/volume-pod.ts';
+import { ifMissing, type KubeClient } from '../kube/client.ts';
+import { corePath } from '../kube/paths.ts';
+
+const claimSchema = z.object({
+  metadata: metadataSchema,
+  spec: z.object({
+    accessModes: z.array(z.string()),
+    volumeMode: z.string().optional(),
+    volumeName: z.string().optional(),
+  }),
+});
+export type Claim = z.infer<typeof claimSchema>;
+
+const consumerSchema = z.object({
+  metadata: metadataSchema,
+  spec: z.object({
+    nodeName: z.string(),
+    tolerations: z.array(z.looseObject({})).default([]),
+    securityContext: z.object({ fsGroup: z.int().optional() }).optional(),
+    volumes: z.array(z.object({ persistentVolumeClaim: z.object({ claimName: z.string() }).optional() })).default([]),
+  }),
+});
+
+/** One that is being deleted counts as gone. */
+export async function readClaim(client: KubeClient, namespace: string, name: string): Promise<Claim | undefined> {
+  const reply = await client.call('GET', corePath('persistentvolumeclaims', namespace, name)).catch(ifMissing);
+  const claim = claimSchema.optional().parse(reply);
+  return claim?.metadata.deletionTimestamp ? undefined : claim;
+}
+
+/** The label is the consent of whoever may edit the claim. */
+export function isWritable<T extends KubeObject>(claim: T | undefined): claim is T {
+  return claim?.metadata.labels[ACCESS_LABEL] === 'write' && !claim.metadata.deletionTimestamp;
+}
+
+export function notWritable(name: string): Failure {
+  return new Failure(
+    'TargetUnavailable',
+    `claim ${quote(name)} does not exist, is being deleted, or lacks the label ${ACCESS_LABEL}: write; ` +
+      `create it and run: kubectl label pvc ${name} ${ACCESS_LABEL}=write`,
+  );
+}
+
+/** Where a Pod must run to mount the claim. */
+export async function mountingOf(
+  client: KubeClient,
+  claim: Claim,
+): Promise<Pick<VolumeAccess, 'holder' | 'besideHolder'>> {
+  const { accessModes, volumeMode } = claim.spec;
+  const unusable = (why: string): Failure =>
+    new Failure('TargetUnavailable', `claim ${quote(claim.metadata.name)} ${why}`);
+  if (volumeMode === 'Block') throw unusable('is a raw block device; use one with volumeMode: Filesystem');
+  if (accessModes.every((mode) => mode === 'ReadOnlyMany'))
+    throw unusable('is ReadOnlyMany; use one that may be written');
+  const holder = await holderOf(client, claim);
+  if (holder && accessModes.includes('ReadWriteOncePod')) {
+    throw unusable(
+      `is ReadWriteOncePod and in use by Pod ${quote(holder.name)}; stop that Pod, or use a ReadWriteOnce claim`,
+    );
+  }
+  return { holder, besideHolder: !accessModes.includes('ReadWriteMany') };
+}
+
+/** Listed when needed: a watch would have to hold every Pod of the cluster. */
+async function holderOf(client: KubeClient, { metadata }: Claim): Promise<(Holder & { name: string }) | undefined> {
+  const fieldSelector = 'spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed';
+  for await (const { items } of client.pages(corePath('pods', metadata.namespace), { fieldSelector })) {
+    const pod = items
+      .map((item) => consumerSchema.parse(item))
+      .filter((candidate) => !(JOB_LABEL in candidate.metadata.labels))
+      .find(({ spec }) => spec.volumes.some((volume) => volume.persistentVolumeClaim?.claimName === metadata.name));
+    if (!pod) continue;
+    const { nodeName, tolerations, securityContext } = pod.spec;
+    return { name: pod.metadata.name, nodeName, tolerations, fsGroup: securityContext?.fsGroup };
+  }
+  return undefined;
+}

@@ -1,0 +1,51 @@
+import type { Problem } from '../api/failure.ts';
+import { quote } from '../api/printable.ts';
+import type { Policy } from '../api/skill-source-policy.ts';
+import { departsFromSpecification } from '../skill/findings.ts';
+import { folderOf, type InspectedSkill, type SoundSkill } from '../skill/inspect.ts';
+import type { Denial } from './deny.ts';
+
+export interface Rules {
+  policy: Policy;
+  denial: Denial;
+  /** Folders that the target cannot give, with the reason. */
+  taken?: ReadonlyMap<string, string>;
+}
+
+/** Fails each skill that a rule refuses. The order stays. */
+export function judge(skills: readonly InspectedSkill[], rules: Rules): InspectedSkill[] {
+  const approved = new Set(rules.policy.spec.approved);
+  const holders = new Map<string, SoundSkill>();
+  return skills.flatMap((skill): InspectedSkill[] => {
+    if ('problem' in skill) return [skill];
+    const holder = holders.get(folderOf(skill));
+    // One skill that was asked for in two ways is no clash.
+    if (holder?.path === skill.path) return [];
+    const problem = rules.denial(skill) ?? violation(skill, rules.policy) ?? clash(skill, holder, rules);
+    if (problem) return [{ ...skill, problem }];
+    holders.set(folderOf(skill), skill);
+    const isApproved = !rules.policy.spec.requireApproval || approved.has(skill.digest);
+    return [isApproved ? skill : { ...skill, problem: unapproved(skill, rules.policy) }];
+  });
+}
+
+function violation({ findings }: SoundSkill, { name, spec }: Policy): Problem | undefined {
+  const departure = spec.validation === 'Strict' && findings.find(departsFromSpecification);
+  if (!departure) return undefined;
+  const message = `${departure.message} (${departure.code}); SkillSourcePolicy ${quote(name)} has validation: Strict`;
+  return { reason: 'SpecViolation', message };
+}
+
+function clash(skill: SoundSkill, holder: SoundSkill | undefined, { taken }: Rules): Problem | undefined {
+  const message = holder
+    ? `${quote(skill.path)} and ${quote(holder.path)} would share a folder; give one of them a targetName`
+    : taken?.get(folderOf(skill));
+  return message === undefined ? undefined : { reason: 'Conflict', message };
+}
+
+function unapproved({ digest }: SoundSkill, { name }: Policy): Problem {
+  return {
+    reason: 'ApprovalRequired',
+    message: `${digest} is not in approved of SkillSourcePolicy ${quote(name)}; ask a cluster admin to review and add it`,
+  };
+}
