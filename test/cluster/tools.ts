@@ -10,6 +10,7 @@ const PACKAGES = {
   kubectl: 'kubernetes-client=1.34',
   helm: 'kubernetes-helm=4',
   kind: 'kubernetes-kind=0.30',
+  lua: 'lua=5.1',
 };
 
 export function findOnPath(program: string): string | undefined {
