@@ -13,12 +13,10 @@ export function withName(head: Buffer, name: string): Buffer {
 
   for (const [from, to] of valueRanges(yaml)) {
     const old = yaml.slice(from, to).replace(/[ \t\r\n]+$/, '');
-    const mark = /^["']/.exec(old)?.[0];
-    // YAML 1.1 is the stricter about which names need quotes, and some agents read it.
-    const value = mark ? mark + name + mark : stringify(name, { version: '1.1' }).trim();
+    const mark = /^["']/.exec(old)?.[0] ?? (needsQuotes(name) ? '"' : '');
     const renamed = Buffer.concat([
       head.subarray(0, start + from),
-      Buffer.from(value),
+      Buffer.from(mark + name + mark),
       head.subarray(start + from + old.length),
     ]);
     if (readsAs(renamed, { ...fields, name })) return renamed;
@@ -29,12 +27,22 @@ export function withName(head: Buffer, name: string): Buffer {
   );
 }
 
-/** Where the parser finds the value, then the rest of the line, for a value that is not valid YAML. */
+/** Agents read either version of YAML: `yes` is no text in one, and `0o7` in the other. */
+function needsQuotes(name: string): boolean {
+  return (['1.1', '1.2'] as const).some((version) => stringify(name, { version }).trim() !== name);
+}
+
+/** Where the parser finds the value; then, for YAML that is not valid, its line without and with any comment. */
 function* valueRanges(yaml: string): Generator<[number, number]> {
   const node = parseDocument(yaml, { uniqueKeys: false }).get('name', true);
   if (isNode(node) && node.range) yield [node.range[0], node.range[1]];
   const line = /^(name:[ \t]*).*/m.exec(yaml);
-  if (line) yield [line.index + (line[1]?.length ?? 0), line.index + line[0].length];
+  if (!line) return;
+  const from = line.index + (line[1]?.length ?? 0);
+  const [beforeComment = ''] = line[0].split(/[ \t]#/);
+  // Within quotes, or in a name that was itself read as plain text, a "#" starts no comment.
+  if (parseDocument(beforeComment).errors.length === 0) yield [from, line.index + beforeComment.length];
+  yield [from, line.index + line[0].length];
 }
 
 function readsAs(head: Buffer, fields: Record<string, unknown>): boolean {

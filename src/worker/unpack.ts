@@ -10,16 +10,24 @@ import { onlySkills } from '../bundle/publication.ts';
 /** The kubelet swaps this link to change all of a mounted ConfigMap's keys at once. */
 const SNAPSHOT_LINK = '..data';
 
+function snapshotOf(from: string): string {
+  return existsSync(join(from, SNAPSHOT_LINK)) ? realpathSync(join(from, SNAPSHOT_LINK)) : from;
+}
+
 /** Undefined for an empty folder, which is what an optional ConfigMap that does not exist looks like. */
 function readMounted(from: string): Stored | undefined {
-  const folder = existsSync(join(from, SNAPSHOT_LINK)) ? realpathSync(join(from, SNAPSHOT_LINK)) : from;
+  const folder = snapshotOf(from);
   try {
     const names = readdirSync(folder).filter((name) => statSync(join(folder, name)).isFile());
-    if (names.length === 0) return undefined;
-    return fromKeys(new Map(names.map((name) => [name, readFileSync(join(folder, name))])));
+    const keys = new Map(names.map((name) => [name, readFileSync(join(folder, name))]));
+    if (snapshotOf(from) === folder) return keys.size === 0 ? undefined : fromKeys(keys);
   } catch (error) {
-    throw new Error(`${quote(from)} is not the whole ConfigMap of a SkillInstall: ${messageOf(error)}`);
+    if (snapshotOf(from) === folder) {
+      throw new Error(`${quote(from)} is not the whole ConfigMap of a SkillInstall: ${messageOf(error)}`);
+    }
   }
+  // The kubelet was deleting that snapshot while we read it.
+  return readMounted(from);
 }
 
 function refuseRepeatedNames(sources: Stored[]): void {
@@ -70,6 +78,8 @@ export async function unpackAgain(from: string[], to: string, installs: Map<stri
 }
 
 async function write(sources: Stored[], gone: string[], to: string): Promise<string[]> {
+  // Any user id must be able to reach the skills.
+  process.umask(0o022);
   mkdirSync(to, { recursive: true });
   const root = Directory.open(to);
   try {

@@ -25,6 +25,7 @@ export interface GitServer {
 export interface Order {
   url?: string;
   ref?: string;
+  semver?: string;
   path?: string;
   skills?: (string | SkillRequest)[];
   /** Fields of the policy's spec. */
@@ -70,14 +71,14 @@ export function uploadPack(repository: Repository, body?: Buffer, server?: GitSe
   return body || version === 2 ? stdout : Buffer.concat([Buffer.from('001e# service=git-upload-pack\n0000'), stdout]);
 }
 
-export function grantFor({ url = 'acme/skills', ref, path, skills, policy: fields }: Order = {}): Grant {
+export function grantFor({ url = 'acme/skills', ref, semver, path, skills, policy: fields }: Order = {}): Grant {
   const policy: Policy = { name: 'default', spec: policySpecSchema.parse({ allowedHosts: ['github.com'], ...fields }) };
   const asked = skills?.map((skill) => (typeof skill === 'string' ? { name: skill } : skill));
-  return authorize(parseSource({ source: { url, ref, path }, skills: asked }), policy);
+  return authorize(parseSource({ source: { url, ref, semver, path }, skills: asked }), policy);
 }
 
-export function jobFor({ source: { locations, skills }, ownCommitsOnly, policy }: Grant): PullJob {
-  return { kind: 'pull', locations, skills, ownCommitsOnly, limits: policy.spec.limits };
+export function jobFor({ source: { locations, semver, skills }, ownCommitsOnly, policy }: Grant): PullJob {
+  return { kind: 'pull', locations, semver, skills, ownCommitsOnly, limits: policy.spec.limits };
 }
 
 /** The worker's pull and the operator's boundary, joined with no Pod or network in between. */

@@ -41,6 +41,16 @@ export class Directory {
     return lstatSync(this.at(name), { throwIfNoEntry: false });
   }
 
+  /** `stat` at any depth. Nothing lies behind a link. */
+  find(path: string): Stats | undefined {
+    try {
+      return this.within(path, (parent, name) => parent.stat(name));
+    } catch (error) {
+      if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined;
+      throw error;
+    }
+  }
+
   entries(): Dirent[] {
     return readdirSync(this.at(''), { withFileTypes: true });
   }

@@ -13,7 +13,7 @@ const FORMAT_VERSION = 1;
 /** No skill's name starts with a dot, and agents pass over such folders. */
 export const BOOKKEEPING = '.skillgate';
 const RECORD = 'record.json';
-const NEXT_RECORD = 'record.next';
+export const NEXT_RECORD = 'record.next';
 
 const entrySchema = z.object({
   name: z.string().refine(isSafeName),
@@ -49,7 +49,6 @@ export async function readRecord(books: Directory): Promise<FolderRecord> {
 export function writeRecord(books: Directory, record: FolderRecord): void {
   const text = JSON.stringify({ version: FORMAT_VERSION, ...record });
   try {
-    rmSync(books.at(NEXT_RECORD), { force: true });
     writeFileSync(books.at(NEXT_RECORD), text, { flag: 'wx', mode: 0o644, flush: true });
     renameSync(books.at(NEXT_RECORD), books.at(RECORD));
   } finally {

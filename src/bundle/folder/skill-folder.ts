@@ -1,4 +1,4 @@
-import { rmdirSync, unlinkSync } from 'node:fs';
+import { accessSync, constants, rmdirSync, unlinkSync } from 'node:fs';
 import { posix } from 'node:path';
 import { SKILL_FILE } from '../../skill/name.ts';
 import { SkillDigests } from '../digest.ts';
@@ -13,8 +13,14 @@ export function foldersOf(files: readonly string[]): Set<string> {
 }
 
 /** The topmost entries that someone else put into the folder. */
-export function foreignEntries(root: Directory, name: string, files: readonly string[]): string[] {
-  const [ourFiles, ourFolders] = [new Set(files), foldersOf(files)];
+export function foreignEntries(
+  root: Directory,
+  name: string,
+  files: readonly string[],
+  ourFolders = foldersOf(files),
+): string[] {
+  if (!root.stat(name)) return [];
+  const ourFiles = new Set(files);
   const below = (folder: string): string[] =>
     root
       .within(posix.join(name, folder, '/'), (directory) => directory.entries())
@@ -24,6 +30,13 @@ export function foreignEntries(root: Directory, name: string, files: readonly st
         return ourFolders.has(path) ? below(path) : [path];
       });
   return below('');
+}
+
+/** Throws now what would otherwise stop a swap halfway. */
+export function checkWritable(root: Directory, name: string, files: readonly string[]): void {
+  for (const folder of foldersOf(files.map((path) => `${name}/${path}`))) {
+    if (root.find(folder)?.isDirectory()) root.within(`${folder}/`, (held) => accessSync(held.at(''), constants.W_OK));
+  }
 }
 
 /** The digest of our files as they are now, or undefined if one is missing or is no regular file. */

@@ -6,8 +6,8 @@ import { SKILL_FILE } from '../../skill/name.ts';
 import { SkillDigests } from '../digest.ts';
 import type { Files, StreamFile } from '../stream.ts';
 import type { Directory } from './directory.ts';
-import { BOOKKEEPING, type RecordEntry } from './record.ts';
-import { removeOurFiles, removeTree } from './skill-folder.ts';
+import { BOOKKEEPING, NEXT_RECORD, type RecordEntry } from './record.ts';
+import { foldersOf, removeOurFiles, removeTree } from './skill-folder.ts';
 
 const STAGING = 'staging';
 const NEW = `${BOOKKEEPING}/${STAGING}/new`;
@@ -79,9 +79,14 @@ function move(root: Directory, from: string, to: string, between?: () => void): 
   });
 }
 
-/** A reader sees the old folder, then for an instant none, then the new one. */
-export function swapFolder(root: Directory, { name, places }: StagedSkill): void {
+function assemble(root: Directory, { name, places }: StagedSkill): void {
   for (const [path, place] of places) if (place.startsWith(HELD_BACK)) move(root, place, `${NEW}/${name}/${path}`);
+}
+
+/** A reader sees the old folder, then for an instant none, then the new one. */
+export function swapFolder(root: Directory, skill: StagedSkill): void {
+  const { name } = skill;
+  assemble(root, skill);
   root.within(
     `${OLD}/${name}`,
     (old) => {
@@ -93,18 +98,22 @@ export function swapFolder(root: Directory, { name, places }: StagedSkill): void
 }
 
 /** For a folder that must stay because other people's files are in it. It is no skill until the last rename. */
-export function swapFiles(root: Directory, { name, places }: StagedSkill, oldFiles: readonly string[]): void {
+export function swapFiles(root: Directory, skill: StagedSkill, oldFiles: readonly string[]): void {
+  const { name, files } = skill;
+  assemble(root, skill);
   removeOurFiles(root, name, oldFiles);
-  const skillFileLast = [...places].sort(([a], [b]) => Number(a === SKILL_FILE) - Number(b === SKILL_FILE));
-  for (const [path, place] of skillFileLast) move(root, place, `${name}/${path}`);
+  // Missing folders are moved in whole, since a full volume could not make them.
+  const skillFileLast = files.toSorted((a, b) => Number(a === SKILL_FILE) - Number(b === SKILL_FILE));
+  for (const path of [...foldersOf(files), ...skillFileLast]) {
+    if (!root.find(`${name}/${path}`)) move(root, `${NEW}/${name}/${path}`, `${name}/${path}`);
+  }
 }
 
-/** Puts back a folder that was caught between its two renames, and drops whatever else is staged. */
+/** Puts back a folder that was caught between its two renames, and drops whatever else is staged. It needs no space. */
 export function clearStaging(root: Directory, entries: readonly RecordEntry[]): void {
   for (const { name, digest } of entries) {
     if (digest !== undefined || root.stat(name)) continue;
-    const wasMovedAway = root.within(`${OLD}/${name}`, (old) => old.stat(name), { create: true });
-    if (wasMovedAway) move(root, `${OLD}/${name}`, name);
+    if (root.find(`${OLD}/${name}`)) move(root, `${OLD}/${name}`, name);
   }
-  root.within(`${BOOKKEEPING}/${STAGING}`, removeTree);
+  for (const leftover of [STAGING, NEXT_RECORD]) root.within(`${BOOKKEEPING}/${leftover}`, removeTree);
 }

@@ -2,9 +2,9 @@ import { Failure } from '../../api/failure.ts';
 import { quote } from '../../api/printable.ts';
 import { type Published, writtenDigest } from '../publication.ts';
 import type { Files } from '../stream.ts';
-import { type Directory, errorCode } from './directory.ts';
+import type { Directory } from './directory.ts';
 import { BOOKKEEPING, type FolderRecord, type RecordEntry, readRecord, writeRecord } from './record.ts';
-import { digestOnDisk, foldersOf, foreignEntries, removeOurFiles, removeTree } from './skill-folder.ts';
+import { checkWritable, digestOnDisk, foldersOf, foreignEntries, removeOurFiles, removeTree } from './skill-folder.ts';
 import { clearStaging, type StagedSkill, stage, swapFiles, swapFolder, type WantedSkill } from './staging.ts';
 
 /** What one install's share of a folder should be. */
@@ -75,12 +75,7 @@ export class TreeWriter {
   }
 
   static hasWritten(volume: Directory, path: string): boolean {
-    try {
-      return volume.within(`${path}/${BOOKKEEPING}`, (folder, name) => folder.stat(name)?.isDirectory() ?? false);
-    } catch (error) {
-      if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return false;
-      throw error;
-    }
+    return volume.find(`${path}/${BOOKKEEPING}`)?.isDirectory() ?? false;
   }
 
   /** `fetch` is asked only for the skills that differ from what is on disk, by their positions in the share. */
@@ -110,6 +105,7 @@ export class TreeWriter {
   removeOthers(install: string, skills: readonly { name: string }[]): void {
     const kept = new Set(skills.map(({ name }) => name));
     for (const { name, owner, files } of [...this.entries.values()]) {
+      if (owner === undefined && !this.root.stat(name)) this.entries.delete(name);
       if (owner !== install || kept.has(name)) continue;
       removeOurFiles(this.root, name, files);
       if (this.root.stat(name)) this.entries.set(name, { name, files: [] });
@@ -124,6 +120,7 @@ export class TreeWriter {
       staged.map((skill) => ({ name: skill.name, why: this.whyBlocked(skill) })),
     );
     const swaps = staged.map((skill) => ({ skill, oldFiles: this.ourFiles(skill.name) }));
+    for (const { skill, oldFiles } of swaps) checkWritable(this.root, skill.name, [...oldFiles, ...skill.files]);
     // Recorded first, so that wherever we are killed, the next writer knows every file as ours.
     for (const { skill, oldFiles } of swaps) {
       const files = [...new Set([...oldFiles, ...skill.files])];
@@ -131,7 +128,7 @@ export class TreeWriter {
     }
     this.save();
     for (const { skill, oldFiles } of swaps) {
-      if (this.foreignIn(skill.name, oldFiles).length > 0) swapFiles(this.root, skill, oldFiles);
+      if (foreignEntries(this.root, skill.name, oldFiles).length > 0) swapFiles(this.root, skill, oldFiles);
       else swapFolder(this.root, skill);
       this.entries.set(skill.name, {
         name: skill.name,
@@ -152,10 +149,6 @@ export class TreeWriter {
     return this.entries.get(name)?.files ?? [];
   }
 
-  private foreignIn(name: string, files: string[]): string[] {
-    return this.root.stat(name) ? foreignEntries(this.root, name, files) : [];
-  }
-
   private whyTaken(name: string, install: string): string | undefined {
     const [entry, stats] = [this.entries.get(name), this.root.stat(name)];
     if (entry?.owner !== undefined && entry.owner !== install && stats) {
@@ -165,8 +158,11 @@ export class TreeWriter {
   }
 
   private whyBlocked({ name, files }: StagedSkill): string | undefined {
-    const needed = new Set([...files, ...foldersOf(files)]);
-    const inTheWay = this.foreignIn(name, this.ourFiles(name)).find((path) => needed.has(path));
+    const [oldFiles, newFiles, newFolders] = [this.ourFiles(name), new Set(files), foldersOf(files)];
+    // A subfolder can be shared with other people's files, but cannot become a file while it holds any.
+    const inTheWay = foreignEntries(this.root, name, oldFiles, foldersOf([...oldFiles, ...files])).find(
+      (path) => newFolders.has(path) || [path, ...foldersOf([path])].some((part) => newFiles.has(part)),
+    );
     return inTheWay && `holds ${quote(inTheWay)}, which Skillgate did not write and would have to replace`;
   }
 

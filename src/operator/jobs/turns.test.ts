@@ -1,6 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
-import { Turns } from './turns.ts';
+import { Locks, Turns } from './turns.ts';
 
 const signal = () => new AbortController().signal;
 
@@ -38,4 +38,20 @@ test('an aborted waiter never runs and holds nobody up', async () => {
   abort.abort('late');
   expect(await results).toMatchObject([{ value: 'first' }, { reason: 'late' }, { reason: 'early' }, { value: 'last' }]);
   expect(task).not.toHaveBeenCalled();
+});
+
+test('a lock admits one task for each key, through failures, aborts and latecomers', async () => {
+  const locks = new Locks();
+  const log: string[] = [];
+  const run = (name: string, given = signal()) =>
+    locks.run(name[0], given, async () => {
+      log.push(`+${name}`);
+      await turn();
+      log.push(`-${name}`);
+      throw new Error(name);
+    });
+  const first = run('a1');
+  await Promise.allSettled([run('a2', AbortSignal.abort()), run('a3'), run('b1'), first.catch(() => run('a4'))]);
+  expect(log.slice(0, 2)).toEqual(['+a1', '+b1']);
+  expect(log.filter((line) => line.includes('a')).join('')).toBe('+a1-a1+a3-a3+a4-a4');
 });
