@@ -86,22 +86,22 @@ test('a damaged ConfigMap keeps its skills, and holds up no removal from another
     scratchFolder(),
     new Map(),
   ];
-  await unpackAgain(from, to, installs);
+  await unpackAgain(from, to);
   project(from[0], { 'index.json': '{' });
   project(from[1], await keysFor('b', {}));
-  await expect(unpackAgain(from, to, installs)).rejects.toThrow('is not the whole ConfigMap');
+  await expect(unpackAgain(from, to)).rejects.toThrow('is not the whole ConfigMap');
   expect(readTree(to)).toEqual(treeOf({ pdf }));
 });
 
 test('a snapshot that the kubelet is deleting is not taken for a deleted ConfigMap', async () => {
   const [from, to, installs] = [await mounted('a', { pdf }), scratchFolder(), new Map()];
-  await unpackAgain([from], to, installs);
+  await unpackAgain([from], to);
   const next = await keysFor('a', { pdf, xlsx });
   vi.mocked(fs.readdirSync).mockImplementationOnce(() => {
     project(from, next);
     return [];
   });
-  expect(await unpackAgain([from], to, installs)).toEqual(['pdf', 'xlsx']);
+  expect(await unpackAgain([from], to)).toEqual(['pdf', 'xlsx']);
 });
 
 test('--watch follows updates, moves and removals, outlives an error, and ends well on SIGTERM', async () => {

@@ -13,8 +13,7 @@ async function unpackCommand(from: string[], { to, watch }: { to: string; watch?
   if (!watch) return report(await unpack(from, to));
 
   const { followFolders } = await import('./watch.ts');
-  const installs = new Map<string, string>();
-  await followFolders(from, () => unpackAgain(from, to, installs).then(report), complain);
+  await followFolders(from, () => unpackAgain(from, to).then(report), complain);
 }
 
 const program = new Command('skillgate').description('The part of Skillgate that runs inside Pods.');

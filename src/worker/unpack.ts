@@ -47,37 +47,38 @@ function refuseRepeatedNames(sources: Stored[]): void {
 
 /** Writes the real trees of the skills in mounted ConfigMaps, and gives their names. */
 export async function unpack(from: string[], to: string): Promise<string[]> {
-  const sources = from.map((folder) => readMounted(folder) ?? missing(folder));
-  refuseRepeatedNames(sources);
-  return write(sources, [], to);
+  const mounts = new Map(from.map((folder) => [folder, readMounted(folder) ?? missing(folder)]));
+  refuseRepeatedNames([...mounts.values()]);
+  return write(mounts, to, { followRemovals: false });
 }
 
 function missing(from: string): never {
   throw new Error(`${quote(from)} has no ${INDEX_KEY}; mount the ConfigMap of a SkillInstall there`);
 }
 
-/** One of many passes. `installs` remembers whose skills each folder gave, for when its ConfigMap is deleted. */
-export async function unpackAgain(from: string[], to: string, installs: Map<string, string>): Promise<string[]> {
-  const sources: Stored[] = [];
-  const gone: string[] = [];
+/** One of many passes. A mount that has become empty loses the skills that it gave. */
+export async function unpackAgain(from: string[], to: string): Promise<string[]> {
+  const mounts = new Map<string, Stored | undefined>();
   const errors: unknown[] = [];
   for (const folder of from) {
     try {
-      const [source, before] = [readMounted(folder), installs.get(folder)];
-      if (before !== undefined && before !== source?.index.install) gone.push(before);
-      if (source) installs.set(folder, source.index.install);
-      if (source) sources.push(source);
+      mounts.set(folder, readMounted(folder));
     } catch (error) {
       // One damaged ConfigMap must not keep a denied skill in from another.
       errors.push(error);
     }
   }
-  const names = await write(sources, gone, to);
+  const names = await write(mounts, to, { followRemovals: true });
   if (errors.length > 0) throw errors[0];
   return names;
 }
 
-async function write(sources: Stored[], gone: string[], to: string): Promise<string[]> {
+async function write(
+  mounts: Map<string, Stored | undefined>,
+  to: string,
+  { followRemovals }: { followRemovals: boolean },
+): Promise<string[]> {
+  const sources = [...mounts].flatMap(([mount, stored]) => (stored ? [{ ...stored, mount }] : []));
   // Any user id must be able to reach the skills.
   process.umask(0o022);
   mkdirSync(to, { recursive: true });
@@ -85,11 +86,13 @@ async function write(sources: Stored[], gone: string[], to: string): Promise<str
   try {
     await TreeWriter.using(root, '', async (writer) => {
       // Removals come first: they must not wait on a refusal, and may free a name that has moved.
-      for (const install of gone) writer.removeOthers(install, []);
+      for (const { name, mount = '' } of followRemovals ? writer.installs : []) {
+        if (mounts.has(mount) && !sources.some(({ index }) => index.install === name)) writer.removeOthers(name, []);
+      }
       for (const { index } of sources) writer.removeOthers(index.install, index.skills);
       refuseRepeatedNames(sources);
-      for (const { index, open } of sources) {
-        await writer.write(shareOf(index.install, index), async (skills) => onlySkills(open(), skills));
+      for (const { index, open, mount } of sources) {
+        await writer.write({ ...shareOf(index.install, index), mount }, async (skills) => onlySkills(open(), skills));
       }
     });
   } finally {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 export function readTree(folder: string, below = ''): Record<string, string> {
   const files = readdirSync(join(folder, below)).flatMap((name) => {
     const path = join(below, name);
-    if (path === '.skillgate') return [];
+    if (name === '.skillgate') return [];
     const stats = lstatSync(join(folder, path));
     if (stats.isDirectory()) return Object.entries(readTree(folder, path));
     return [[path, stats.isFile() ? readFileSync(join(folder, path), 'latin1') : '(not a regular file)']];

@@ -27,7 +27,9 @@ export type RecordEntry = z.infer<typeof entrySchema>;
 
 const recordSchema = z.object({
   version: z.literal(FORMAT_VERSION),
-  installs: z.array(z.object({ name: z.string(), revision: z.string(), digest: z.string() })),
+  installs: z.array(
+    z.object({ name: z.string(), revision: z.string(), digest: z.string(), mount: z.string().optional() }),
+  ),
   skills: z.array(entrySchema),
 });
 export type FolderRecord = Omit<z.infer<typeof recordSchema>, 'version'>;

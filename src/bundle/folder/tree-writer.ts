@@ -13,6 +13,8 @@ export interface Share {
   revision: string;
   digest: string;
   skills: WantedSkill[];
+  /** Where its ConfigMap is mounted, if it came from one. */
+  mount?: string;
 }
 
 export function shareOf(install: string, { revision, digest, skills }: Published): Share {
@@ -41,9 +43,9 @@ export class NamesTaken extends Failure {
 
 /** Keeps a folder of skills. A reader never sees part of a skill, and what it did not write it never touches. */
 export class TreeWriter {
+  installs: FolderRecord['installs'];
   private readonly root: Directory;
   private readonly entries: Map<string, RecordEntry>;
-  private installs: FolderRecord['installs'];
   private saved: string;
 
   private constructor(root: Directory, record: FolderRecord) {
@@ -96,8 +98,11 @@ export class TreeWriter {
   }
 
   /** Removes the install's other skills, and notes which content it now has. */
-  keepOnly({ install, revision, digest, skills }: Share): void {
-    this.installs = [...this.installs.filter(({ name }) => name !== install), { name: install, revision, digest }];
+  keepOnly({ install, revision, digest, skills, mount }: Share): void {
+    this.installs = [
+      ...this.installs.filter(({ name }) => name !== install),
+      { name: install, revision, digest, mount },
+    ];
     this.removeOthers(install, skills);
   }
 

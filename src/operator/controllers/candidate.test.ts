@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { broken, digestOf, inventory, policyWith, sound, verdictFor } from '../../../test/support/verdict.ts';
-import { approvedDraft, candidateOf, withDraft } from './candidate.ts';
+import { approvedDraft, candidateOf, withDraft, withoutSuperseded } from './candidate.ts';
 
 const gate = { approval: 'Manual' };
 
@@ -53,5 +53,11 @@ test.each([
 ])('the approved draft where %s', (_, spec, approved, published, expected) => {
   const history = [...'321'].map((digest) => ({ revision: digest, digest, awaiting: [digestOf(digest)] }));
   const policy = policyWith({ requireApproval: true, approved: [...approved].map(digestOf) });
-  expect(approvedDraft(history, spec, policy, published)?.revision).toBe(expected);
+  expect(approvedDraft(withoutSuperseded(history, published), spec, policy, published)?.revision).toBe(expected);
+});
+
+test('an approval does not roll back a revision of which only a part is published', () => {
+  const history = [...'321'].map((digest) => ({ revision: digest, digest, awaiting: [digestOf(digest)] }));
+  const policy = policyWith({ requireApproval: true, approved: [digestOf('1')] });
+  expect(approvedDraft(withoutSuperseded(history, '2'), {}, policy, 'of a part')).toBeUndefined();
 });

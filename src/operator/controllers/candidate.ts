@@ -56,6 +56,12 @@ export function withDraft(history: readonly Draft[], revision: string, { proposa
   return [draft, ...history.filter((earlier) => earlier.digest !== digest)].slice(0, MAX_HISTORY);
 }
 
+/** An admin's approval never rolls back, so what is older than the published revision awaits none. */
+export function withoutSuperseded(history: readonly Draft[], publishedRevision: string | undefined): Draft[] {
+  const position = history.findIndex(({ revision }) => revision === publishedRevision);
+  return history.map((draft, index) => (position >= 0 && index > position ? { ...draft, awaiting: undefined } : draft));
+}
+
 /** Earlier content that the tenant's digest names or, with no such digest, that the admin has since approved. */
 export function approvedDraft(
   history: readonly Draft[],
@@ -65,9 +71,6 @@ export function approvedDraft(
 ): Draft | undefined {
   if (spec.digest !== undefined) return history.find(({ digest }) => digest === spec.digest && digest !== published);
   if (spec.approval === 'Manual' || !policy.spec.requireApproval) return undefined;
-  // Only what is newer than the published content: an approval never rolls back.
-  const position = history.findIndex(({ digest }) => digest === published);
-  return history
-    .slice(0, position < 0 ? undefined : position)
-    .find(({ awaiting }) => awaiting?.every((digest) => policy.spec.approved.includes(digest)));
+  const isApproved = (digest: string): boolean => policy.spec.approved.includes(digest);
+  return history.find(({ digest, awaiting }) => digest !== published && awaiting?.every(isApproved));
 }

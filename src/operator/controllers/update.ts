@@ -4,7 +4,7 @@ import type { Grant } from '../../policy/authorize.ts';
 import { originOf, type Verdict } from '../../policy/decide.ts';
 import type { Obtained } from '../pulls/pull-job.ts';
 import { contentUnavailable, type Resolution } from '../pulls/pulls.ts';
-import { approvedDraft, candidateOf, withDraft } from './candidate.ts';
+import { approvedDraft, candidateOf, withDraft, withoutSuperseded } from './candidate.ts';
 import { offer, offerEarlier } from './content.ts';
 import type { Holdings } from './holdings.ts';
 import type { Run } from './run.ts';
@@ -47,7 +47,7 @@ export async function update(
   if (earlier && earlier.revision !== revision && (await offerEarlier(run, holdings, earlier))) {
     verdict = await offer(run, holdings, pulled);
   }
-  status.lastPull = { ...lastPull, history: withDraft(history, revision, verdict) };
+  status.lastPull = { ...lastPull, history: withoutSuperseded(withDraft(history, revision, verdict), status.revision) };
   status.candidate = candidateOf(revision, verdict, status.inventory?.skills);
   // With nothing published, the results explain why.
   if (!status.skillCount)

@@ -6,7 +6,7 @@ import { paths } from '../../cluster/index.ts';
 
 const config = new KubeConfig();
 config.loadFromFile(paths.kubeconfig);
-const client = await KubeClient.connect(config);
+export const client = await KubeClient.connect(config);
 
 const env = { KUBECONFIG: paths.kubeconfig };
 

@@ -97,6 +97,29 @@ export class Tenant {
     return this.waitFor(({ policy }) => !this.hasPolicy || policy === this.name, name);
   }
 
+  /** Changes part of the spec, and waits for the verdict. */
+  async edit(spec, name = 'test') {
+    await kube.patch(this.path('skillinstalls', name), { spec });
+    return this.waitFor(() => true, name);
+  }
+
+  async requestReconcile(name = 'test') {
+    const token = randomBytes(4).toString('hex');
+    await kube.patch(this.path('skillinstalls', name), {
+      metadata: { annotations: { 'skillgate.dev/requestedAt': token } },
+    });
+    return this.waitFor(({ lastHandledRequestedAt }) => lastHandledRequestedAt === token, name);
+  }
+
+  async uninstall(name = 'test') {
+    await kube.delete(this.path('skillinstalls', name));
+    await until(
+      `install ${name} to go`,
+      async () => !(await this.get(name)),
+      () => this.get(name),
+    );
+  }
+
   configMap(name = 'test') {
     return kube.get(this.path('configmaps', name));
   }

@@ -1,0 +1,113 @@
+import { randomBytes } from 'node:crypto';
+import { createClaim, onClaim, onVolume, WRITABLE } from '../e2e/support/claim.ts';
+import { kubectl, OPERATOR, restartOperator } from '../e2e/support/kube.ts';
+import { skills } from '../support/repository.ts';
+import { compared, median, type Row, spread } from './report.ts';
+import { generate } from './repositories.ts';
+import { isReady, quiet, time, timeBaseline, timeInstall } from './stopwatch.ts';
+
+const RUNS = Number(process.env.RUNS ?? 5);
+const rounds = Array.from({ length: RUNS }, (_, round) => round);
+
+/** One skill from a new commit, with a new Pod each time. The two sides take turns. */
+async function* install(tenant): AsyncGenerator<Row> {
+  for (const [megabytes, count] of [
+    [1, 14],
+    [5, 20],
+    [70, 400],
+  ]) {
+    const { url, change } = await generate(tenant, `mb${megabytes}`, count, megabytes);
+    const [ours, baseline] = [[], []];
+    for (const round of rounds) {
+      await change();
+      ours.push(
+        await timeInstall(tenant, `mb${megabytes}-${round}`, { source: { url }, skills: [{ name: 'skill-1' }] }),
+      );
+      baseline.push(await timeBaseline(tenant, url, 'skill-1'));
+    }
+    yield compared(`One skill of ${count}, ${megabytes} MB repository`, ours, baseline, 0.5);
+  }
+}
+
+async function* claim(tenant): AsyncGenerator<Row> {
+  const { url, change } = await generate(tenant, 'collection', 400, 5);
+  const theirs = { persistentVolumeClaim: { claimName: 'baseline' } };
+  const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '200Mi' } } };
+  await tenant.apply('v1', 'PersistentVolumeClaim', 'baseline', { metadata: { labels: WRITABLE }, spec });
+  await createClaim(tenant, { size: '200Mi' });
+  const fresh = [await timeInstall(tenant, 'fresh', { source: { url }, target: onClaim() })];
+  yield compared('400 skills to a claim with no volume yet (one run)', fresh, [
+    await timeBaseline(tenant, url, '*', theirs),
+  ]);
+
+  const [filling, updating, baseline, written] = [[], [], [], []];
+  for (const round of rounds) {
+    const name = `round-${round}`;
+    await change();
+    filling.push(await timeInstall(tenant, name, { source: { url }, target: onClaim({ path: name }) }));
+
+    const stamps = async () => (await onVolume(tenant, `find ${name}/skill-* -printf '%p %i %C@\\n'`)).split('\n');
+    const before = new Set(await stamps());
+    await change();
+    await quiet(tenant);
+    const request = () => tenant.kubectl('annotate', 'skillinstall', name, 'skillgate.dev/requestedAt=now');
+    const isUpdated = (object) =>
+      object.metadata.name === name && object.status.lastHandledRequestedAt && isReady(object);
+    updating.push(await time(tenant.path('skillinstalls'), request, isUpdated));
+    written.push(
+      new Set((await stamps()).filter((stamp) => !before.has(stamp)).map((stamp) => stamp.split(/[/ ]/)[1])).size,
+    );
+    baseline.push(await timeBaseline(tenant, url, '*', theirs));
+  }
+  yield compared('400 skills to a claim', filling, baseline);
+  const target = { text: 'writes only that one', isMet: written.every((count) => count === 1) };
+  yield { ...compared('An update of one among them', updating, baseline), target };
+}
+
+async function* deny(tenant): AsyncGenerator<Row> {
+  const { url } = await generate(tenant, 'denied', 5, 0);
+  await tenant.policy();
+  const names = Array.from({ length: 100 }, (_, index) => `copy-${index}`);
+  await Promise.all(names.map((name) => tenant.submit({ source: { url } }, name)));
+  const seconds = [];
+  for (const _ of rounds) {
+    await tenant.policy();
+    for (const name of names) await tenant.waitFor('Published', name);
+    await quiet(tenant);
+    const clean = new Set();
+    const isDone = ({ metadata, data }) =>
+      !('skill-1.SKILL.md' in data) && clean.add(metadata.name).size === names.length;
+    seconds.push(await time(tenant.path('configmaps'), () => tenant.policy({ deny: [{ skill: 'skill-1' }] }), isDone));
+    for (const name of names) await tenant.waitFor('Denied', name);
+  }
+  yield {
+    name: '`deny` reaching 100 ConfigMaps',
+    ours: spread(seconds),
+    target: { text: 'within 5 s', isMet: median(seconds) <= 5 },
+  };
+}
+
+/** The peak of the operator's resident memory, above what it was before. Each round has a new operator. */
+async function* memory(tenant): AsyncGenerator<Row> {
+  const inOperator = (script) => kubectl(['exec', ...OPERATOR, '--', 'sh', '-c', script]);
+  const mebibytes = async (field) => Number(await inOperator(`grep ^${field} /proc/1/status | tr -dc 0-9`)) / 1024;
+  const { url } = tenant.repository({
+    ...skills('small', 'large'),
+    'skills/large/model.bin': randomBytes(100 * 2 ** 20 - 1000),
+  });
+  await createClaim(tenant, { size: '200Mi' });
+  const growth = [];
+  for (const _ of rounds.slice(0, 3)) {
+    await restartOperator();
+    await timeInstall(tenant, 'small', { source: { url }, skills: [{ name: 'small' }], target: onClaim() });
+    await inOperator('echo 5 > /proc/1/clear_refs');
+    const before = await mebibytes('VmRSS');
+    await timeInstall(tenant, 'large', { source: { url }, skills: [{ name: 'large' }], target: onClaim() });
+    growth.push((await mebibytes('VmHWM')) - before);
+    for (const name of ['small', 'large']) await tenant.uninstall(name);
+  }
+  const target = { text: 'under 64 MiB', isMet: Math.max(...growth) < 64 };
+  yield { name: "The operator's growth for a 100 MiB skill", ours: spread(growth, 'MiB'), target };
+}
+
+export const CASES = { install, claim, deny, memory };

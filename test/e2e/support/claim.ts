@@ -1,0 +1,44 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { onNode, volumePath } from '../../cluster/index.ts';
+import { readTree } from '../../support/read-tree.ts';
+import { startAgent } from './agent.ts';
+
+export const WRITABLE = { 'skillgate.dev/access': 'write' };
+
+export const onClaim = (fields = {}) => ({ persistentVolumeClaim: { claimName: 'skills', ...fields } });
+
+export function createClaim(tenant, { labels = WRITABLE, mode = 'ReadWriteOnce', size = '16Mi' } = {}) {
+  const spec = { accessModes: [mode], resources: { requests: { storage: size } } };
+  return tenant.apply('v1', 'PersistentVolumeClaim', 'skills', { metadata: { labels }, spec });
+}
+
+/** Runs a script as root in the root of the claim's volume. */
+export async function onVolume(tenant, script) {
+  return onNode('sh', ['-ec', `cd "$0"; ${script}`, await volumePath(tenant.name, 'skills')]);
+}
+
+export async function volumeTree(tenant, path = '.') {
+  const archive = Buffer.from(await onVolume(tenant, `tar -C ${path} -c . | base64`), 'base64');
+  const folder = mkdtempSync(join(tmpdir(), 'volume-'));
+  try {
+    await execa('tar', ['-x', '-C', folder], { input: archive });
+    return readTree(folder);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+export function startClaimAgent(tenant) {
+  return startAgent(tenant, [{ name: 'skills', persistentVolumeClaim: { claimName: 'skills' } }]);
+}
+
+/** A claim that is already in use, by an agent of another user id than the writer's. */
+export async function claimInUse(tenant, options) {
+  await createClaim(tenant, options);
+  const agent = await startClaimAgent(tenant);
+  await onVolume(tenant, 'chown 1000 .');
+  return agent;
+}
