@@ -241,7 +241,7 @@ spec:
             - name: SKILLGATE_IMAGE_PULL_POLICY
               value: IfNotPresent
             - name: SKILLGATE_SETTINGS
-              value: '{"logLevel":"info","sandbox":{"dangerouslySkipIsolationProof":false,"isolationTimeout":"15s","maxJobs":8,"namespace":"skillgate-sandbox","resources":{"limits":{"cpu":"2","ephemeral-storage":"2Gi","memory":"512Mi"},"requests":{"cpu":"100m","ephemeral-storage":"64Mi","memory":"128Mi"}},"startTimeout":"120s"},"storeSize":"1Gi","volumePod":{"resources":{"limits":{"cpu":"500m","memory":"256Mi"},"requests":{"cpu":"100m","memory":"64Mi"}}}}'
+              value: "{\"logLevel\":\"info\",\"sandbox\":{\"dangerouslySkipIsolationProof\":false,\"isolationTimeout\":\"15s\",\"maxJobs\":8,\"namespace\":\"skillgate-sandbox\",\"resources\":{\"limits\":{\"cpu\":\"2\",\"ephemeral-storage\":\"2Gi\",\"memory\":\"512Mi\"},\"requests\":{\"cpu\":\"100m\",\"ephemeral-storage\":\"64Mi\",\"memory\":\"128Mi\"}},\"startTimeout\":\"120s\"},\"storeSize\":\"1Gi\",\"volumePod\":{\"resources\":{\"limits\":{\"cpu\":\"500m\",\"memory\":\"256Mi\"},\"requests\":{\"cpu\":\"100m\",\"memory\":\"64Mi\"}}}}"
           ports:
             - { name: health, containerPort: 8080 }
             - { name: gateway, containerPort: 8443 }
@@ -284,5 +284,5 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   allowedHosts:
-    - github.com
-    - modelscope.cn
+  - github.com
+  - modelscope.cn

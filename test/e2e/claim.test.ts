@@ -158,15 +158,6 @@ describe.concurrent('a claim', () => {
     await tenant.apply('networking.k8s.io/v1', 'NetworkPolicy', 'deny', {
       spec: { podSelector: {}, policyTypes: ['Ingress', 'Egress'] },
     });
-    const hard = {
-      pods: '1',
-      'requests.cpu': '200m',
-      'requests.memory': '128Mi',
-      'limits.cpu': '500m',
-      'limits.memory': '256Mi',
-    };
-    await tenant.apply('v1', 'ResourceQuota', 'tight', { spec: { hard } });
-    await until('the quota', async () => (await kube.get(tenant.path('resourcequotas', 'tight'))).status.used);
     await createClaim(tenant);
     const confined = "{'allowPrivilegeEscalation': dyn(false), 'capabilities': dyn({'drop': ['ALL']})}";
     const sidecar = `JSONPatch{op: 'add', path: '/spec/containers/-', value: {'name': dyn('proxy'), 'image': dyn('proxy'), 'securityContext': dyn(${confined})}}`;
@@ -176,9 +167,19 @@ describe.concurrent('a claim', () => {
       tenant.name,
       sidecar,
       async () => {
+        const hard = {
+          pods: '1',
+          'requests.cpu': '200m',
+          'requests.memory': '128Mi',
+          'limits.cpu': '500m',
+          'limits.memory': '256Mi',
+        };
+        await tenant.apply('v1', 'ResourceQuota', 'tight', { spec: { hard } });
+        await until('the quota', async () => (await kube.get(tenant.path('resourcequotas', 'tight'))).status.used);
         expect(await tenant.install({ source: { url: tenant.repository(skills('pdf')).url }, target })).toMatchObject({
           ready: true,
         });
+        await kube.delete(tenant.path('resourcequotas', 'tight'));
       },
       optedIn,
     );
