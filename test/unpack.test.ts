@@ -94,7 +94,7 @@ test('a damaged ConfigMap keeps its skills, and holds up no removal from another
 });
 
 test('a snapshot that the kubelet is deleting is not taken for a deleted ConfigMap', async () => {
-  const [from, to, installs] = [await mounted('a', { pdf }), scratchFolder(), new Map()];
+  const [from, to] = [await mounted('a', { pdf }), scratchFolder()];
   await unpackAgain([from], to);
   const next = await keysFor('a', { pdf, xlsx });
   vi.mocked(fs.readdirSync).mockImplementationOnce(() => {
