@@ -81,11 +81,7 @@ test.each([
 });
 
 test('a damaged ConfigMap keeps its skills, and holds up no removal from another', async () => {
-  const [from, to, installs] = [
-    [await mounted('a', { pdf }), await mounted('b', { xlsx })],
-    scratchFolder(),
-    new Map(),
-  ];
+  const [from, to] = [[await mounted('a', { pdf }), await mounted('b', { xlsx })], scratchFolder()];
   await unpackAgain(from, to);
   project(from[0], { 'index.json': '{' });
   project(from[1], await keysFor('b', {}));

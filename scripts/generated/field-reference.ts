@@ -12,7 +12,7 @@ function typeOf(schema: Schema): string {
 
 function* rows(schema: Schema, prefix: string): Generator<string> {
   for (const [name, property] of Object.entries(schema.properties ?? {}) as [string, Schema][]) {
-    const fallback = typeof property.default === 'object' ? undefined : property.default;
+    const fallback = typeof property.default === 'object' || property.default === '' ? undefined : property.default;
     const given = fallback === undefined ? (schema.required?.includes(name) ? 'required' : '') : `\`${fallback}\``;
     const description = property.description?.replaceAll('*', '`*`');
     // Fields with no description are either plain from their names or the operator's own notes.
