@@ -132,6 +132,13 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch]
+  # To tell whether a claim will get a new, empty volume.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
   # A Pod that writes a claim must run in the claim's namespace.
   - apiGroups: [""]
     resources: [pods]
@@ -241,7 +248,7 @@ spec:
             - name: SKILLGATE_IMAGE_PULL_POLICY
               value: IfNotPresent
             - name: SKILLGATE_SETTINGS
-              value: "{\"logLevel\":\"info\",\"sandbox\":{\"dangerouslySkipIsolationProof\":false,\"isolationTimeout\":\"15s\",\"maxJobs\":8,\"namespace\":\"skillgate-sandbox\",\"resources\":{\"limits\":{\"cpu\":\"2\",\"ephemeral-storage\":\"2Gi\",\"memory\":\"512Mi\"},\"requests\":{\"cpu\":\"100m\",\"ephemeral-storage\":\"64Mi\",\"memory\":\"128Mi\"}},\"startTimeout\":\"120s\"},\"storeSize\":\"1Gi\",\"volumePod\":{\"resources\":{\"limits\":{\"cpu\":\"500m\",\"memory\":\"256Mi\"},\"requests\":{\"cpu\":\"100m\",\"memory\":\"64Mi\"}}}}"
+              value: "{\"logLevel\":\"info\",\"sandbox\":{\"dangerouslySkipIsolationProof\":false,\"isolationTimeout\":\"15s\",\"maxJobs\":8,\"namespace\":\"skillgate-sandbox\",\"resources\":{\"limits\":{\"cpu\":\"2\",\"ephemeral-storage\":\"2Gi\",\"memory\":\"512Mi\"},\"requests\":{\"cpu\":\"100m\",\"ephemeral-storage\":\"64Mi\",\"memory\":\"128Mi\"}},\"startTimeout\":\"120s\"},\"storeSize\":\"1Gi\",\"volumePod\":{\"resources\":{\"limits\":{\"cpu\":\"1\",\"memory\":\"256Mi\"},\"requests\":{\"cpu\":\"100m\",\"memory\":\"64Mi\"}}}}"
           ports:
             - { name: health, containerPort: 8080 }
             - { name: gateway, containerPort: 8443 }

@@ -29,7 +29,7 @@ resources:
 volumePod:
   resources:
     requests: { cpu: 100m, memory: 64Mi }
-    limits: { cpu: 500m, memory: 256Mi }
+    limits: { cpu: "1", memory: 256Mi }
 
 sandbox:
   # The chart creates it. Put nothing else in it.

@@ -171,7 +171,7 @@ describe.concurrent('a claim', () => {
           pods: '1',
           'requests.cpu': '200m',
           'requests.memory': '128Mi',
-          'limits.cpu': '500m',
+          'limits.cpu': '1',
           'limits.memory': '256Mi',
         };
         await tenant.apply('v1', 'ResourceQuota', 'tight', { spec: { hard } });

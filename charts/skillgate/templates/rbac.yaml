@@ -27,6 +27,13 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch]
+  # To tell whether a claim will get a new, empty volume.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
   # A Pod that writes a claim must run in the claim's namespace.
   - apiGroups: [""]
     resources: [pods]

@@ -1,18 +1,19 @@
 import {
   closeSync,
   constants,
-  createReadStream,
   type Dirent,
   fstatSync,
   lstatSync,
   mkdirSync,
   openSync,
   readdirSync,
+  readSync,
   type Stats,
 } from 'node:fs';
-import type { Bytes } from '../bytes.ts';
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
+
+const CHUNK_BYTES = 256 * 1024;
 
 export const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
 
@@ -55,9 +56,10 @@ export class Directory {
     return readdirSync(this.at(''), { withFileTypes: true });
   }
 
-  read(name: string): Bytes {
+  /** Opens the file at once. Read it to its end. */
+  read(name: string): Iterable<Buffer> {
     // Not blocking, or a FIFO in a file's place would hang the open.
-    return createReadStream('', { fd: openSync(this.at(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK) });
+    return chunksOf(openSync(this.at(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
   }
 
   /** Opens the folder at `path`, one segment at a time. A link on the way fails with ENOTDIR. */
@@ -98,5 +100,20 @@ export class Directory {
 
   close(): void {
     closeSync(this.descriptor);
+  }
+}
+
+/** Synchronous, because for the usual small file a stream costs many times what the read does. */
+function* chunksOf(descriptor: number): Generator<Buffer> {
+  try {
+    for (let left = fstatSync(descriptor).size; left > 0; ) {
+      const buffer = Buffer.allocUnsafe(Math.min(left, CHUNK_BYTES));
+      const length = readSync(descriptor, buffer);
+      if (length === 0) return;
+      left -= length;
+      yield buffer.subarray(0, length);
+    }
+  } finally {
+    closeSync(descriptor);
   }
 }

@@ -1,6 +1,4 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
-import { Readable } from 'node:stream';
-import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { Failure } from '../../api/failure.ts';
 import { isSafeName } from '../../skill/name.ts';
@@ -34,10 +32,10 @@ const recordSchema = z.object({
 });
 export type FolderRecord = Omit<z.infer<typeof recordSchema>, 'version'>;
 
-export async function readRecord(books: Directory): Promise<FolderRecord> {
+export function readRecord(books: Directory): FolderRecord {
   if (!books.stat(RECORD)) return { installs: [], skills: [] };
   try {
-    const { installs, skills } = recordSchema.parse(await json(Readable.from(books.read(RECORD))));
+    const { installs, skills } = recordSchema.parse(JSON.parse(Buffer.concat([...books.read(RECORD)]).toString()));
     return { installs, skills };
   } catch {
     throw new Failure(

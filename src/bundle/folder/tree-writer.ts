@@ -65,8 +65,7 @@ export class TreeWriter {
     process.umask(0o022);
     const root = volume.enter(path, { create: true });
     try {
-      const books = root.enter(BOOKKEEPING, { create: true });
-      const record = await readRecord(books).finally(() => books.close());
+      const record = root.within(`${BOOKKEEPING}/`, readRecord, { create: true });
       clearStaging(root, record.skills);
       const writer = new TreeWriter(root, record);
       await act(writer);

@@ -13,9 +13,17 @@ const claimSchema = z.object({
     accessModes: z.array(z.string()),
     volumeMode: z.string().optional(),
     volumeName: z.string().optional(),
+    storageClassName: z.string().optional(),
+    dataSourceRef: z.unknown().optional(),
   }),
 });
 export type Claim = z.infer<typeof claimSchema>;
+
+const storageClassSchema = z.object({ provisioner: z.string() }).optional();
+const volumeSchema = z.object({
+  spec: z.object({ storageClassName: z.string().optional() }),
+  status: z.object({ phase: z.string().optional() }),
+});
 
 const consumerSchema = z.object({
   metadata: metadataSchema,
@@ -45,6 +53,21 @@ export function notWritable(name: string): Failure {
     `claim ${quote(name)} does not exist, is being deleted, or lacks the label ${ACCESS_LABEL}: write; ` +
       `create it and run: kubectl label pvc ${name} ${ACCESS_LABEL}=write`,
   );
+}
+
+/** Whether the claim's volume is yet to be provisioned, empty. It could instead be a copy, or one that is lying ready. */
+export async function getsEmptyVolume(client: KubeClient, { spec }: Claim): Promise<boolean> {
+  if (spec.volumeName || spec.dataSourceRef || !spec.storageClassName) return false;
+  const path = `/apis/storage.k8s.io/v1/storageclasses/${encodeURIComponent(spec.storageClassName)}`;
+  const storageClass = storageClassSchema.parse(await client.call('GET', path).catch(ifMissing));
+  if (!storageClass || storageClass.provisioner === 'kubernetes.io/no-provisioner') return false;
+  for await (const { items } of client.pages(corePath('persistentvolumes'), {})) {
+    const free = items
+      .map((item) => volumeSchema.parse(item))
+      .filter(({ status }) => !/^(Bound|Released)$/.test(status.phase ?? ''));
+    if (free.some((volume) => volume.spec.storageClassName === spec.storageClassName)) return false;
+  }
+  return true;
 }
 
 /** Where a Pod must run to mount the claim. */

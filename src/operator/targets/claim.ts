@@ -20,7 +20,7 @@ import { Locks } from '../jobs/turns.ts';
 import { volumePlacement } from '../jobs/volume-pod.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Informer } from '../kube/informer.ts';
-import { type Claim, isWritable, mountingOf, notWritable, readClaim } from './claim-state.ts';
+import { type Claim, getsEmptyVolume, isWritable, mountingOf, notWritable, readClaim } from './claim-state.ts';
 import { type Holding, type Target, titleOf } from './target.ts';
 
 const TIMEOUT_MS = 300_000;
@@ -100,8 +100,8 @@ export class ClaimTarget implements Target {
       const attempt = (claimGroup: boolean): Promise<VolumeAnswer> =>
         runner.run(job, volumePlacement(config, client, { ...access, claimGroup }), this.waiter);
 
-      let answer = await attempt(false);
-      // A claim with no volume may yet bind to one that has files, so fsGroup waits until a Pod has seen it empty.
+      let answer = await attempt(await getsEmptyVolume(client, claim));
+      // Where that was not certain, or the claim has been bound since, fsGroup waits until a Pod has seen it empty.
       if (answer.unwritable?.isEmpty && this.place.newVolume === claim.metadata.uid) answer = await attempt(true);
       if (answer.taken) throw new NamesTaken(answer.taken);
       if (answer.unwritable) {
