@@ -121,6 +121,20 @@ describe('a whole job', () => {
   });
 });
 
+test('a Pod that has reached the canary gets no job for one silent try', async () => {
+  const { attempt, start } = invite(PROVED);
+  const now = vi.spyOn(performance, 'now');
+  onTestFinished(() => now.mockRestore());
+  attempt.admit();
+  const tryAt = (ms, canaryReached) => {
+    now.mockReturnValue(ms);
+    attempt.onHello({ ticket: '', canaryReached }, { stream: { respond: () => {}, end: () => {} } });
+    return start.mock.calls.length;
+  };
+  const jobs = [tryAt(0, true), tryAt(100, false), tryAt(900, true), tryAt(1200, false), tryAt(2200, false)];
+  expect(jobs).toEqual([0, 0, 0, 0, 1]);
+});
+
 describe('dialling in', () => {
   test('a server with another fingerprint never sees the ticket', async () => {
     const { invitation, hellos } = invite();
@@ -273,7 +287,7 @@ describe('deadlines', () => {
     freezeDeadlines();
     const { attempt, outcome, channel } = await working();
     expectEndAfter(TIMEOUT_MS, attempt);
-    expect(await outcome).toMatchObject(problem('Timeout', 'limits.timeout of 300 s'));
+    expect(await outcome).toMatchObject(problem('Timeout', 'limit of 300 s'));
     await expect(channel.fetch(ADVERTISEMENT)).rejects.toThrow();
   });
 });

@@ -2,7 +2,7 @@ import type * as z from 'zod';
 
 type Schema = z.core.JSONSchema.BaseSchema;
 
-const OPERATOR_NOTES = ['inventory', 'places', 'lastPull'];
+const OPERATOR_NOTES = ['inventory', 'pending', 'places', 'lastPull'];
 
 function typeOf(schema: Schema): string {
   if (schema.enum) return schema.enum.map((value) => `\`${value}\``).join(', ');

@@ -106,6 +106,10 @@ export const installStatusSchema = z.object({
   ...skillReport,
   candidate: candidateSchema.optional().describe('Content that was pulled and checked, but is held.'),
   inventory: inventorySchema.optional().describe("The operator's complete record of what is published."),
+  pending: inventorySchema
+    .pick({ repositories: true, skills: true })
+    .optional()
+    .describe('Skills that a volume Pod was told to write, and that may be on the claim though it never answered.'),
   places: z.array(placeSchema).optional().describe('Every target that may hold files of this install.'),
   lastPull: lastPullSchema.optional().describe('What the ref last resolved to, and the ten latest digests.'),
   settled: z

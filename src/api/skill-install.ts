@@ -30,7 +30,15 @@ export type SkillRequest = z.infer<typeof skillRequestSchema>;
 
 export const claimTargetSchema = z.object({
   claimName: objectName.describe('It must have the label skillgate.dev/access: write.'),
-  path: z.string().max(1024).default('').describe("The folder on the volume. Default: the volume's root."),
+  path: z
+    .string()
+    .max(1024)
+    .refine((path) => !path.split('/').includes('..'))
+    .default('')
+    .meta({
+      description: "The folder on the volume. Default: the volume's root.",
+      ...rule("!self.matches('(^|/)[.][.](/|$)')", 'must stay on the volume, so it cannot hold ".."'),
+    }),
   runAsUser: z.int32().min(1).default(1000).describe('The user and group that write the files.'),
 });
 export type ClaimTargetSpec = z.infer<typeof claimTargetSchema>;

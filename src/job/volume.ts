@@ -9,9 +9,11 @@ export const CONTENT_PATH = '/content';
 const skillName = z.string().max(255).refine(isSafeName);
 
 export const volumeJobSchema = z.object({
-  /** `prune` only removes those of the install's skills that are not listed. */
+  /** `prune` only removes. */
   kind: z.enum(['write', 'prune']),
-  path: z.string(),
+  path: z.string().refine((path) => !path.split('/').includes('..')),
+  /** For `prune`: the folders to look at, which stay only if they hold what the share lists. Default: all unlisted ones. */
+  denied: z.array(skillName).optional(),
   share: z.object({
     install: z.string(),
     revision: z.string(),

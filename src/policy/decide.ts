@@ -9,7 +9,6 @@ import { judge, type Rules } from './judge.ts';
 export interface Case extends Rules {
   /** In the order asked. */
   skills: readonly InspectedSkill[];
-  /** Absent if nothing has ever been published. */
   published?: readonly PublishedSkill[];
   /** The tenant's own review. */
   gate: Pick<InstallSpec, 'digest' | 'approval'>;
@@ -52,7 +51,10 @@ export function decide(given: Case): Verdict {
   const accepted = skills.filter((skill): skill is SoundSkill => !('problem' in skill));
   const failed = skills.filter((skill) => 'problem' in skill);
   const { digest } = contentOf(accepted);
-  const proposal = contentOf([...accepted, ...failed.filter(isAwaiting)]);
+  // A review cannot know which names a volume has free, so a taken one fails its skill and not the approval.
+  const reviewable = given.taken?.size ? judge(given.skills, { ...given, taken: undefined }) : skills;
+  const reviewed = contentOf(reviewable.filter((skill) => !('problem' in skill))).digest;
+  const proposal = contentOf(reviewable.filter((skill) => !('problem' in skill) || isAwaiting(skill)));
   const awaiting = failed.filter(isAwaiting).flatMap((skill) => skill.digest ?? []);
   const verdict = { skills, accepted, digest, proposal, awaiting };
 
@@ -64,10 +66,10 @@ export function decide(given: Case): Verdict {
     return { ...verdict, action: isCandidate ? 'hold' : 'refuse', problem: failure ?? NO_SKILLS };
   }
 
-  const current = given.published && installDigest(given.published);
+  const current = published.length > 0 ? installDigest(published) : undefined;
   // Manual without a digest accepts no change.
   const wanted = gate.digest ?? (gate.approval === 'Manual' ? current : digest);
-  if (wanted === digest) return { ...verdict, action: 'publish' };
+  if (wanted === digest || wanted === reviewed) return { ...verdict, action: 'publish' };
   const routine = current !== undefined && wanted === current;
   if (routine || gate.digest === undefined) {
     const message = `a draft waits for review; see status.candidate, and approve it with spec.digest: ${proposal.digest}`;

@@ -44,6 +44,12 @@ test.each([
   ['two names', fenced(`${BASE}"name": c\n`), 'sets "name" twice'],
   ['two names, one by an alias', fenced(`x: &k name\n${BASE}*k : c\n`), 'alias for a key'],
   ['an alias bomb', fenced(`${BASE}k0: &k0 x\n${aliasBomb}`), 'aliases that cannot be expanded'],
+  [
+    'aliases to nothing',
+    fenced(`${BASE}a: &a []\nb: &b [${Array(400).fill('*a')}]\nc: [${Array(400).fill('*b')}]\n`),
+    'over the limit of 16',
+  ],
+  ['a flood of tokens', fenced(`${BASE}x: [${','.repeat(60_000)}]\n`), 'over 10000 YAML tokens'],
   ['one byte over 64 KiB', padded(65_537), 'limit of 64 KiB'],
   ['far over 64 KiB', padded(1_000_000), 'limit of 64 KiB'],
   ['endless nesting', fenced('['.repeat(60_000).concat('\n')), 'SKILL.md has'],

@@ -1,4 +1,4 @@
-import { type Document, isAlias, isMap, isScalar, parseDocument } from 'yaml';
+import { type Document, isAlias, isMap, isScalar, Lexer, parseDocument, visit } from 'yaml';
 import { messageOf, SkillFault } from '../api/failure.ts';
 import { printable, quote } from '../api/printable.ts';
 import { KIB } from '../api/units.ts';
@@ -6,7 +6,9 @@ import { KIB } from '../api/units.ts';
 const MAX_FRONTMATTER_BYTES = 64 * KIB;
 /** Enough of a SKILL.md to hold the largest frontmatter and its fences. */
 export const HEAD_BYTES = MAX_FRONTMATTER_BYTES + KIB;
-const MAX_ALIASES = 100;
+// The parser's time grows with the cube of the aliases, and a flood of tokens would hold it for seconds.
+const MAX_ALIASES = 16;
+const MAX_TOKENS = 10_000;
 const MAX_REPAIRED_KEYS = 64;
 
 export interface Frontmatter {
@@ -61,6 +63,7 @@ function parse(yaml: string): Document {
 
 /** Agents accept `description: Use when: x`, so a value that is not YAML is read as the text that was typed. */
 function parseLeniently(yaml: string): { document: Document; repairedKeys: string[] } {
+  checkTokens(yaml);
   const repairedKeys: string[] = [];
   let document = parse(yaml);
   const blocks = yaml.split(/^(?=[\w-]+:)/m);
@@ -78,6 +81,14 @@ function parseLeniently(yaml: string): { document: Document; repairedKeys: strin
   return { document, repairedKeys };
 }
 
+function checkTokens(yaml: string): void {
+  let tokens = 0;
+  for (const _ of yaml.length > MAX_TOKENS / 2 ? new Lexer().lex(yaml) : []) {
+    if (++tokens > MAX_TOKENS)
+      throw invalid(`has frontmatter of over ${MAX_TOKENS} YAML tokens; move its data to a file`);
+  }
+}
+
 function isValidBlock(block: string): boolean {
   const document = parse(block);
   return document.errors.length === 0 && isMap(document.contents);
@@ -93,7 +104,10 @@ function fieldsOf(document: Document): Record<string, unknown> {
     keys.add(String(key));
   }
   try {
-    return document.toJS({ maxAliasCount: MAX_ALIASES });
+    let aliases = 0;
+    visit(document, { Alias: () => void aliases++ });
+    if (aliases > MAX_ALIASES) throw new Error(`there are ${aliases}, over the limit of ${MAX_ALIASES}`);
+    return document.toJS();
   } catch (error) {
     throw invalid(`has YAML aliases that cannot be expanded (${printable(messageOf(error), 200)}); write values out`);
   }

@@ -42,10 +42,15 @@ export interface FailedSkill extends Named {
 export type InspectedSkill = SoundSkill | FailedSkill;
 
 /** Works out what each skill is from the bytes that arrived, whatever the sandbox said of it. */
-export async function inspect(results: readonly SkillResult[], bundle: Bundle): Promise<InspectedSkill[]> {
+export async function inspect(
+  results: readonly SkillResult[],
+  bundle: Bundle,
+  signal?: AbortSignal,
+): Promise<InspectedSkill[]> {
   const readings = results.map((): { findings?: Finding[]; problem?: Problem } => ({}));
   const wanted = (file: FileInfo): boolean => file.path === SKILL_FILE || mayBePointer(file);
   for await (const { skill, path, bytes } of bundle.read([...results.keys()], wanted)) {
+    signal?.throwIfAborted();
     const [result, reading] = [results[skill], readings[skill]];
     if (!result || !reading) continue;
     const start = await head(bytes, HEAD_BYTES);

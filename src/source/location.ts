@@ -1,4 +1,4 @@
-import { Failure, type Reason } from '../api/failure.ts';
+import { Failure } from '../api/failure.ts';
 import { quote } from '../api/printable.ts';
 import type { SourceSpec } from '../api/skill-install.ts';
 import type { Location } from './source.ts';
@@ -11,15 +11,15 @@ export function isCommit(ref: string | undefined): ref is string {
 }
 
 /** A folder as people type it (`./skills/`, `/skills`, `skills/pdf/SKILL.md`), in one form. */
-export function normalFolder(path: string, field: string, reason: Reason = 'InvalidSource'): string {
+export function normalFolder(path: string, field: string): string {
   const segments = path
     .trim()
     .split('/')
     .filter((segment) => segment !== '' && segment !== '.');
   if (segments.includes('..') || /[\\\p{Cc}]/u.test(path.trim())) {
     throw new Failure(
-      reason,
-      `${field} ${quote(path)} must be a folder below the root, written with "/" and without ".."`,
+      'InvalidSource',
+      `${field} ${quote(path)} must be a folder inside the repository, written with "/" and without ".."`,
     );
   }
   if (/^skill\.md$/i.test(segments.at(-1) ?? '')) segments.pop();

@@ -12,8 +12,6 @@ import type { Route } from '../source/routes.ts';
 import { reachesCanary } from './isolation.ts';
 
 const RETRY_MS = 100;
-const MIN_PATIENCE_MS = 25;
-const PATIENCE_IN_ROUND_TRIPS = 4;
 
 export const asJson = (value: object): Bytes => [Buffer.from(JSON.stringify(value))];
 
@@ -21,16 +19,14 @@ export const asJson = (value: object): Bytes => [Buffer.from(JSON.stringify(valu
 export class Channel {
   private readonly session: ClientHttp2Session;
   private readonly invitation: Invitation;
-  private readonly roundTripMs: number;
 
-  private constructor(session: ClientHttp2Session, invitation: Invitation, roundTripMs: number) {
+  private constructor(session: ClientHttp2Session, invitation: Invitation) {
     this.session = session;
     this.invitation = invitation;
-    this.roundTripMs = roundTripMs;
   }
 
   static async dial(invitation: Invitation): Promise<Channel> {
-    const { socket, roundTripMs } = await reach(invitation);
+    const socket = await reach(invitation);
     // The certificate is self-signed. Its fingerprint is checked before anything is sent.
     const secure = connectTls({ socket, ALPNProtocols: ['h2'], rejectUnauthorized: false, ca: [] });
     await once(secure, 'secureConnect');
@@ -45,18 +41,12 @@ export class Channel {
     // Its streams report the same error to whoever is waiting.
     session.on('error', () => {});
     session.once('connect', () => session.setLocalWindowSize(WINDOW_BYTES));
-    return new Channel(session, invitation, roundTripMs);
+    return new Channel(session, invitation);
   }
 
-  /**
-   * The canary is tried between two exchanges with the same address, so silence means a firewall,
-   * and not a network that is still coming up.
-   */
   async proveAndTakeJob(): Promise<unknown> {
-    const { host, canaryPort, ticket } = this.invitation;
-    const patienceMs = Math.max(MIN_PATIENCE_MS, PATIENCE_IN_ROUND_TRIPS * this.roundTripMs);
     for (; ; await sleep(RETRY_MS)) {
-      const hello: Hello = { ticket, canaryReached: await reachesCanary(host, canaryPort, patienceMs) };
+      const hello: Hello = { ticket: this.invitation.ticket, canaryReached: await reachesCanary(this.invitation) };
       const { status, body } = await this.request('POST', PATHS.job, asJson(hello));
       if (status !== TOO_EARLY) return json(expectOk(status, body));
       body.resume();
@@ -102,13 +92,13 @@ function expectOk(status: number, body: Readable): Readable {
 }
 
 /** Some network plugins block everything until they have applied a new Pod's policy. The Pod's deadline ends this. */
-async function reach({ host, port }: Invitation): Promise<{ socket: Socket; roundTripMs: number }> {
+async function reach({ host, port }: Invitation): Promise<Socket> {
   for (let patienceMs = RETRY_MS; ; patienceMs = Math.min(patienceMs * 1.5, 2000)) {
     const socket = connectTcp({ host, port, noDelay: true });
     const started = performance.now();
     try {
       await once(socket, 'connect', { signal: AbortSignal.timeout(Math.round(patienceMs)) });
-      return { socket, roundTripMs: performance.now() - started };
+      return socket;
     } catch {
       socket.destroy();
       await sleep(Math.max(0, started + patienceMs - performance.now()));

@@ -1,28 +1,43 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { Invitation } from '../job/protocol.ts';
 
 // Several at once, so that one lost packet is not taken for a firewall.
 const ATTEMPTS = 3;
+const MIN_PATIENCE_MS = 25;
+const PATIENCE_IN_ROUND_TRIPS = 4;
 // How a firewall that rejects shows itself. One that drops shows as silence.
 const BLOCKED = ['ABORT_ERR', 'ECONNREFUSED', 'EHOSTUNREACH', 'ENETUNREACH', 'EACCES', 'EPERM'];
 
-/** Whether the canary answers within `patienceMs`. */
-export async function reachesCanary(host: string, port: number, patienceMs: number): Promise<boolean> {
+async function connects(host: string, port: number, signal?: AbortSignal): Promise<boolean> {
+  const socket = connect({ host, port });
+  try {
+    await once(socket, 'connect', { signal });
+    return true;
+  } catch (error) {
+    if (BLOCKED.includes((error as NodeJS.ErrnoException).code ?? '')) return false;
+    throw error;
+  } finally {
+    socket.destroy();
+  }
+}
+
+/**
+ * False only if the canary stays silent while the gateway, asked just after it and at the same address, answers.
+ * A network that is slow or still coming up delays both, and so cannot pass for a firewall.
+ */
+export async function reachesCanary({ host, port, canaryPort }: Invitation): Promise<boolean> {
   const done = new AbortController();
-  // The extra turn lets an answer that is already here count, even if this process was starved past the timer.
-  const timer = setTimeout(() => setImmediate(() => done.abort()), patienceMs);
-  const attempt = async (): Promise<boolean> => {
-    const socket = connect({ host, port });
-    try {
-      await once(socket, 'connect', { signal: done.signal });
-      return true;
-    } catch (error) {
-      if (BLOCKED.includes((error as NodeJS.ErrnoException).code ?? '')) return false;
-      throw error;
-    } finally {
-      socket.destroy();
-    }
+  const canary = Array.from({ length: ATTEMPTS }, () => connects(host, canaryPort, done.signal));
+  const control = async (): Promise<boolean> => {
+    const started = performance.now();
+    const answered = await connects(host, port);
+    await sleep(Math.max(MIN_PATIENCE_MS, PATIENCE_IN_ROUND_TRIPS * (performance.now() - started)));
+    // An answer that is already here still counts, even if this process was starved past the timer.
+    await nextTurn();
+    return answered;
   };
-  const results = await Promise.all(Array.from({ length: ATTEMPTS }, attempt)).finally(() => clearTimeout(timer));
-  return results.includes(true);
+  const [answered, ...results] = await Promise.all([control().finally(() => done.abort()), ...canary]);
+  return !answered || results.includes(true);
 }

@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
 import { skillFile, skills } from '../support/repository.ts';
-import { claimInUse, onClaim, volumeTree } from './support/claim.ts';
+import { claimInUse, onClaim, onVolume, volumeTree } from './support/claim.ts';
 import { kube, restartOperator } from './support/kube.ts';
 import { test } from './support/test.ts';
 
@@ -60,9 +60,57 @@ describe.concurrent('approval', () => {
     await tenant.policy({ requireApproval: true });
     expect(await tenant.waitFor('ApprovalRequired')).toMatchObject({ skillCount: 2 });
   });
+
+  test('by the admin of an added skill still works after upstream has changed it', async ({ tenant, expect }) => {
+    const repository = tenant.repository(skills('docx'));
+    const approved = digestsOf(await tenant.install({ source: { url: repository.url } }));
+    await tenant.policy({ requireApproval: true, approved });
+    await tenant.waitFor(({ policy }) => policy === tenant.name);
+    repository.commit({ ...skills('docx'), ...pdfSaying('reviewed') });
+    const { candidate } = await tenant.requestReconcile();
+    repository.commit({ ...skills('docx'), ...pdfSaying('later') });
+    await tenant.requestReconcile();
+
+    await tenant.policy({ requireApproval: true, approved: digestsOf(candidate) });
+    await tenant.waitFor(({ skillCount }) => skillCount === 2);
+    expect(await pdfText(tenant)).toBe('reviewed');
+  });
+
+  test('by the tenant goes ahead where one name is taken on the claim', async ({ tenant, expect }) => {
+    await claimInUse(tenant);
+    await onVolume(tenant, 'mkdir pdf');
+    const source = { url: tenant.repository(skills('pdf', 'docx')).url };
+    const { candidate } = await tenant.install({ source, target: onClaim(), approval: 'Manual' });
+    expect(await tenant.edit({ digest: candidate.digest })).toMatchObject({ reason: 'Conflict', skillCount: 1 });
+  });
 });
 
 describe.concurrent('deny', () => {
+  test('reaches what an unfinished write may have left on a claim', async ({ tenant, expect }) => {
+    await claimInUse(tenant);
+    const source = { url: tenant.repository(skills('pdf', 'docx')).url };
+    const { inventory, places } = await tenant.install({ source, target: onClaim() });
+    await tenant.edit({ suspend: true });
+    // The status as it stands when a first write's Pod has done its work and its answer is lost.
+    const pending = { repositories: inventory.repositories, skills: inventory.skills };
+    const status = { inventory: null, revision: null, digest: null, skillCount: null, skills: null, places, pending };
+    await kube.patch(`${tenant.path('skillinstalls', 'test')}/status`, { status });
+
+    await tenant.policy({ deny: [{ skill: 'pdf' }] });
+    await expect.poll(() => onVolume(tenant, 'ls')).toBe('docx');
+  });
+
+  test('says so where a claim is closed to it, and lets the install move away', async ({ tenant, expect }) => {
+    await claimInUse(tenant);
+    await tenant.install({ source: { url: tenant.repository(skills('pdf', 'docx')).url }, target: onClaim() });
+    await tenant.kubectl('label', 'pvc', 'skills', 'skillgate.dev/access-');
+    await tenant.policy({ deny: [{ skill: 'pdf' }] });
+    expect((await tenant.waitFor('Denied')).message).toContain('a denied skill is still in claim "skills"');
+
+    await tenant.edit({ target: null });
+    await expect.poll(async () => Object.keys(await tenant.published())).toEqual(['docx/SKILL.md']);
+  });
+
   test('counts from any priority, past a pin, a targetName and a redirect, and can be lifted', async ({
     tenant,
     expect,

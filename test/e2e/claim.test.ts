@@ -4,7 +4,15 @@ import { onNode } from '../cluster/index.ts';
 import { awkwardRepository, awkwardTree } from '../support/awkward-skill.ts';
 import { skillFile, skills } from '../support/repository.ts';
 import { whileMutating } from './support/admission.ts';
-import { claimInUse, createClaim, onClaim, onVolume, startClaimAgent, volumeTree } from './support/claim.ts';
+import {
+  claimInUse,
+  claimOfExistingVolume,
+  createClaim,
+  onClaim,
+  onVolume,
+  startClaimAgent,
+  volumeTree,
+} from './support/claim.ts';
 import { kube, until } from './support/kube.ts';
 import { Tenant } from './support/tenant.ts';
 import { test } from './support/test.ts';
@@ -113,35 +121,15 @@ describe.concurrent('a claim', () => {
     expect(await others()).toBe(before[0]);
   });
 
-  test('that binds to a volume with files keeps their group and mode', async ({ tenant, expect }) => {
-    const path = `/run/${tenant.name}`;
-    await onNode('sh', ['-ec', `mkdir -m 755 ${path}; echo x > ${path}/old; chmod 600 ${path}/old`]);
-    const storage = { accessModes: ['ReadWriteOnce'], storageClassName: tenant.name };
-    const metadata = { name: tenant.name };
-    const nodeSelectorTerms = [{ matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'Exists' }] }];
-    await tenant.own({
-      apiVersion: 'storage.k8s.io/v1',
-      kind: 'StorageClass',
-      metadata,
-      provisioner: 'kubernetes.io/no-provisioner',
-      volumeBindingMode: 'WaitForFirstConsumer',
+  test('that binds to an empty volume of root is given to the writer', async ({ tenant, expect }) => {
+    await claimOfExistingVolume(tenant, 'true');
+    expect(await tenant.install({ source: { url: tenant.repository(skills('pdf')).url }, target })).toMatchObject({
+      ready: true,
     });
-    await tenant.own({
-      apiVersion: 'v1',
-      kind: 'PersistentVolume',
-      metadata,
-      spec: {
-        ...storage,
-        capacity: { storage: '1Mi' },
-        local: { path },
-        nodeAffinity: { required: { nodeSelectorTerms } },
-      },
-    });
-    await tenant.apply('v1', 'PersistentVolumeClaim', 'skills', {
-      metadata: { labels: { 'skillgate.dev/access': 'write' } },
-      spec: { ...storage, resources: { requests: { storage: '1Mi' } } },
-    });
+  });
 
+  test('that binds to a volume with files keeps their group and mode', async ({ tenant, expect }) => {
+    const path = await claimOfExistingVolume(tenant, 'echo x > old; chmod 600 old');
     await tenant.submit({ source: { url: tenant.repository(skills('pdf')).url }, target });
     expect((await tenant.waitFor('TargetUnavailable')).message).toMatch(
       /user 1000 may not write.*0:0 with mode 755; set .*runAsUser/,
@@ -193,6 +181,8 @@ describe.concurrent('a claim', () => {
       reason: 'TargetUnavailable',
       message: expect.stringMatching(/ReadWriteOncePod and in use by Pod "agent"; stop/),
     });
+    // Nothing was written, so there is nothing to hold up a deletion.
+    expect((await tenant.get()).metadata.finalizers).toBeUndefined();
     await kube.delete(tenant.path('pods', 'agent'));
     await tenant.waitFor('Published');
   });
@@ -291,6 +281,7 @@ describe.concurrent('a claim', () => {
       async () => (await volumePods(tenant)).length > 0 && volumePods(tenant),
     );
     await staging;
+    expect((await tenant.get()).status.pending.skills).toMatchObject([{ name: 'pdf' }]);
     await kube.delete(tenant.path('pods', pod.metadata.name));
     // Old or new, it is one whole version.
     expect(await onVolume(tenant, 'cd pdf; echo $(ls | wc -l) $(tail -n 1 SKILL.md)')).toMatch(/^(1 # pdf|901 new)$/);

@@ -53,6 +53,38 @@ describe.concurrent('an install', () => {
     await tenant.waitFor('Published');
   });
 
+  test.for([
+    ['folder', { path: 'missing' }, 'PathNotFound'],
+    ['repository', {}, 'RepositoryNotFound'],
+  ])('of a missing %s costs no Pod at each check', async ([what, source, reason], { tenant, expect }) => {
+    const repository = tenant.repository(skills('pdf'));
+    if (what === 'repository') await repository.behave({ kind: 'answer', status: 404 });
+    await tenant.install({ source: { url: repository.url, ...source }, interval: '1s' });
+    await afterMoreChecks(repository, 3);
+    expect([(await tenant.waitFor(reason)).ready, await pulls(repository)]).toEqual([false, 1]);
+
+    await repository.behave(undefined);
+    repository.commit({ 'missing/SKILL.md': skillFile('found') });
+    await tenant.waitFor('Published');
+  });
+
+  test('does not let a request that failed turn a later repair into an update', async ({ tenant, expect }) => {
+    const repository = tenant.repository(skills('pdf'));
+    const { revision } = await tenant.install({ source: { url: repository.url, path: 'skills' } });
+    repository.commit({ 'README.md': 'the folder is gone' });
+    expect((await tenant.requestReconcile()).reason).toBe('PathNotFound');
+    repository.commit(pdfSaying('new'));
+    await kube.delete(tenant.path('configmaps', 'test'));
+    expect(await tenant.waitFor('Published')).toMatchObject({ revision });
+  });
+
+  test('rewrites a name for a targetName that leaves the folder as it is', async ({ tenant, expect }) => {
+    const source = { url: tenant.repository({ 'pdf/SKILL.md': skillFile('PDF', '') }).url };
+    await tenant.install({ source });
+    await tenant.edit({ skills: [{ name: 'pdf', targetName: 'pdf' }] });
+    expect((await tenant.published())['pdf/SKILL.md']).toContain('name: pdf\n');
+  });
+
   test('follows upstream on a server that speaks only version 0 of the protocol', async ({ tenant, expect }) => {
     const repository = tenant.repository(skills('pdf'));
     await repository.behave({ kind: 'protocol-v0' });
@@ -124,6 +156,7 @@ describe.concurrent('an install', () => {
     [{ source: { url: 'a/b', ref: 'main', semver: '1' } }, /ref or semver/],
     [{ target: { configMap: {}, persistentVolumeClaim: { claimName: 'a' } } }, /not both/],
     [{ skills: [{ name: 'a', targetName: '../b' }] }, /targetName/],
+    [{ target: { persistentVolumeClaim: { claimName: 'a', path: 'x/../..' } } }, /stay on the volume/],
     [{ digest: 'abc' }, /digest/],
   ])('with %j is rejected by the API server', async ([spec, message], { tenant, expect }) => {
     await expect(tenant.submit({ source: { url: 'a/b' }, ...spec })).rejects.toThrow(message);

@@ -125,6 +125,9 @@ spec:
                         path:
                           default: ""
                           description: "The folder on the volume. Default: the volume's root."
+                          x-kubernetes-validations:
+                            - rule: "!self.matches('(^|/)[.][.](/|$)')"
+                              message: must stay on the volume, so it cannot hold ".."
                           type: string
                           maxLength: 1024
                         runAsUser:
@@ -378,6 +381,9 @@ spec:
                             path:
                               default: ""
                               description: "The folder on the volume. Default: the volume's root."
+                              x-kubernetes-validations:
+                                - rule: "!self.matches('(^|/)[.][.](/|$)')"
+                                  message: must stay on the volume, so it cannot hold ".."
                               type: string
                               maxLength: 1024
                             runAsUser:
@@ -480,6 +486,46 @@ spec:
                     - place
                     - repositories
                     - skills
+                pending:
+                  description: Skills that a volume Pod was told to write, and that may be on the claim though it never answered.
+                  type: object
+                  properties:
+                    repositories:
+                      type: array
+                      items:
+                        type: string
+                      description: The repository's name, and any that it redirected to.
+                    skills:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: Its folder in the target.
+                          digest:
+                            type: string
+                          origin:
+                            type: string
+                            description: A hash of its folder in the source, by which it is known even if its name breaks.
+                          renamed:
+                            description: "With a targetName: the skill's own name, and the digest of the files as written."
+                            type: object
+                            properties:
+                              from:
+                                type: string
+                              digest:
+                                type: string
+                            required:
+                              - from
+                              - digest
+                        required:
+                          - name
+                          - digest
+                          - origin
+                  required:
+                    - repositories
+                    - skills
                 places:
                   description: Every target that may hold files of this install.
                   type: array
@@ -499,6 +545,9 @@ spec:
                           path:
                             default: ""
                             description: "The folder on the volume. Default: the volume's root."
+                            x-kubernetes-validations:
+                              - rule: "!self.matches('(^|/)[.][.](/|$)')"
+                                message: must stay on the volume, so it cannot hold ".."
                             type: string
                             maxLength: 1024
                           runAsUser:

@@ -97,20 +97,39 @@ export class TreeWriter {
   }
 
   /** Removes the install's other skills, and notes which content it now has. */
-  keepOnly({ install, revision, digest, skills, mount }: Share): void {
+  keepOnly(share: Share): void {
+    this.note(share);
+    this.removeOthers(share.install, share.skills);
+  }
+
+  /** Removes the `denied` folders, apart from those that are known to hold the version that the share lists. */
+  withdraw(share: Share, denied: readonly string[]): void {
+    const [suspect, allowed] = [new Set(denied), new Map(share.skills.map(({ name, digest }) => [name, digest]))];
+    this.note(share);
+    this.remove(
+      share.install,
+      ({ name, digest }) => suspect.has(name) && (digest === undefined || digest !== allowed.get(name)),
+    );
+  }
+
+  removeOthers(install: string, skills: readonly { name: string }[]): void {
+    const kept = new Set(skills.map(({ name }) => name));
+    this.remove(install, ({ name }) => !kept.has(name));
+  }
+
+  private note({ install, revision, digest, mount }: Share): void {
     this.installs = [
       ...this.installs.filter(({ name }) => name !== install),
       { name: install, revision, digest, mount },
     ];
-    this.removeOthers(install, skills);
   }
 
   /** It needs no free space until they are gone. */
-  removeOthers(install: string, skills: readonly { name: string }[]): void {
-    const kept = new Set(skills.map(({ name }) => name));
-    for (const { name, owner, files } of [...this.entries.values()]) {
+  private remove(install: string, isUnwanted: (entry: RecordEntry) => boolean): void {
+    for (const entry of [...this.entries.values()]) {
+      const { name, owner, files } = entry;
       if (owner === undefined && !this.root.stat(name)) this.entries.delete(name);
-      if (owner !== install || kept.has(name)) continue;
+      if (owner !== install || !isUnwanted(entry)) continue;
       removeOurFiles(this.root, name, files);
       if (this.root.stat(name)) this.entries.set(name, { name, files: [] });
       else this.entries.delete(name);

@@ -45,7 +45,12 @@ function changesOf({ proposal, skills }: Verdict, published: readonly PublishedS
 }
 
 /** Puts a pull's content first. A reviewer may take longer than upstream does to move on. */
-export function withDraft(history: readonly Draft[], revision: string, { proposal, awaiting }: Verdict): Draft[] {
+export function withDraft(
+  history: readonly Draft[],
+  revision: string,
+  { proposal, awaiting }: Verdict,
+  pinned?: string,
+): Draft[] {
   if (proposal.skills.length === 0) return [...history];
   const { digest } = proposal;
   const draft = {
@@ -53,7 +58,8 @@ export function withDraft(history: readonly Draft[], revision: string, { proposa
     digest,
     awaiting: awaiting.length > 0 && awaiting.length <= MAX_AWAITING ? awaiting : undefined,
   };
-  return [draft, ...history.filter((earlier) => earlier.digest !== digest)].slice(0, MAX_HISTORY);
+  const drafts = [draft, ...history.filter((earlier) => earlier.digest !== digest)];
+  return drafts.filter((kept, age) => age < MAX_HISTORY || kept.digest === pinned);
 }
 
 /** An admin's approval never rolls back, so what is older than the published revision awaits none. */

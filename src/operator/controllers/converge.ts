@@ -1,3 +1,4 @@
+import type { Failure } from '../../api/failure.ts';
 import { REQUESTED_AT_ANNOTATION } from '../../api/names.ts';
 import { authorize } from '../../policy/authorize.ts';
 import { summarize, type Verdict } from '../../policy/decide.ts';
@@ -12,7 +13,7 @@ import { rulesHasher, specHash } from './settled.ts';
 import { lastPullOf, update } from './update.ts';
 
 /** The steps of a reconcile. Each may throw a Failure. Without one, the status has its conditions when this returns. */
-export async function converge(run: Run): Promise<void> {
+export async function converge(run: Run, invalidSpec?: Failure): Promise<void> {
   const { install, writer } = run;
   const holdings = new Holdings(run);
   if (install.metadata.deletionTimestamp || run.isTerminating) {
@@ -26,6 +27,7 @@ export async function converge(run: Run): Promise<void> {
     writer.unsettle();
     await writer.write(outcomeOfPublished(run, holdings));
   }
+  if (invalidSpec) throw invalidSpec;
   if (install.spec.suspend) return suspend(run);
 
   try {
@@ -79,16 +81,14 @@ async function followSource(run: Run, holdings: Holdings): Promise<void> {
 function suspend(run: Run): void {
   const { status, writer } = run;
   const [ready, other] = status.conditions ?? [];
-  if (status.settled?.spec === specHash(run) && ready && other?.type !== 'Reconciling') {
+  const isApplied = status.settled?.spec === specHash(run);
+  if (isApplied && ready && other?.type !== 'Reconciling') {
     writer.keepOutcome();
     return;
   }
-  status.settled = undefined;
-  writer.conclude({
-    state: 'stalled',
-    reason: 'Suspended',
-    message: 'this spec has not been applied; set suspend: false',
-  });
+  writer.unsettle();
+  const message = `${isApplied ? 'its last try did not finish' : 'this spec has not been applied'}; set suspend: false`;
+  writer.conclude({ state: 'stalled', reason: 'Suspended', message });
 }
 
 function outcomeOf(verdict: Verdict, run: Run, holdings: Holdings): Outcome {

@@ -1,16 +1,16 @@
-import type { Problem } from '../../api/failure.ts';
+import { Failure } from '../../api/failure.ts';
 import type { Inventory, Place } from '../../api/install-status.ts';
 import { shortList } from '../../api/printable.ts';
 import { installDigest } from '../../bundle/digest.ts';
 import { NamesTaken } from '../../bundle/folder/tree-writer.ts';
-import type { Publication } from '../../bundle/publication.ts';
-import { denialFor } from '../../policy/deny.ts';
+import { type Publication, type Published, writtenDigest } from '../../bundle/publication.ts';
 import { ClaimTarget } from '../targets/claim.ts';
 import { ConfigMapTarget } from '../targets/config-map.ts';
-import { type Holding, isSamePlace, placeOf, type Target, titleOf } from '../targets/target.ts';
+import { type Holding, isSamePlace, NOTHING, placeOf, type Target, titleOf } from '../targets/target.ts';
 import { updateFinalizer } from './finalizer.ts';
 import type { Run } from './run.ts';
 import { withFailures } from './skill-report.ts';
+import { deniedIn, withPending } from './suspects.ts';
 
 /** What an install has published and where. Every write to a target goes through here, and so into the status. */
 export class Holdings {
@@ -22,6 +22,7 @@ export class Holdings {
   private readonly place: Place;
   /** Whole content that is not what is recorded: a write whose status was lost. */
   private unrecorded?: Holding;
+  private reserved?: Place;
 
   constructor(run: Run) {
     this.run = run;
@@ -54,48 +55,54 @@ export class Holdings {
     if (this.place.claim) this.isIntact = false;
   }
 
-  /** Takes denied skills out of every target, and says whether there were any. */
+  /** Takes denied skills out of every target, and says whether any had been published. */
   async withdrawDenied(): Promise<boolean> {
-    const { recorded, unrecorded, run } = this;
-    if (!recorded) return false;
-    const denials = (holding?: Holding): { name: string; problem: Problem }[] => {
-      const denial = denialFor(run.policies, holding?.repositories ?? []);
-      return (holding?.skills ?? []).flatMap(({ name, digest, renamed }) => {
-        const problem = denial({ name: renamed?.from ?? name, digest });
-        return problem ? [{ name, problem }] : [];
-      });
-    };
-    const denied = new Map(denials(recorded).map(({ name, problem }) => [name, problem]));
-    if (denied.size === 0 && denials(unrecorded).length === 0) return false;
+    const { recorded, run } = this;
+    const { status, policies } = run;
+    const denied = deniedIn(recorded, policies);
+    const unconfirmed = [this.unrecorded, status.pending].flatMap((content) => [...deniedIn(content, policies).keys()]);
+    if (denied.size === 0 && unconfirmed.length === 0) return false;
 
-    const skills = recorded.skills.filter(({ name }) => !denied.has(name));
-    const remaining = { ...recorded, skills, digest: installDigest(skills) };
-    const version = await this.target(recorded.place).withdraw(remaining);
-    for (const place of this.placesBesides(recorded.place)) {
-      // A target that was never reached, or is closed to us, must not keep the skill in the one that counts.
-      await this.target(place)
-        .withdraw(remaining)
-        .catch(() => run.waiter.signal.throwIfAborted());
+    // Said first, so that it shows even if a target cannot be reached.
+    Object.assign(status, withFailures(status, denied));
+    const skills = recorded?.skills.filter(({ name }) => !denied.has(name)) ?? [];
+    const remaining = { ...(recorded ?? NOTHING), skills, digest: installDigest(skills) };
+    let version: string | undefined;
+    for (const place of status.places ?? []) {
+      const left = await this.target(place)
+        .withdraw(remaining, [...denied.keys(), ...unconfirmed])
+        .catch((error: unknown) => this.unlessLeaving(place, error));
+      if (isSamePlace(place, recorded?.place)) version = left;
     }
+    const { pending } = status;
+    status.pending = pending && {
+      ...pending,
+      skills: pending.skills.filter(({ name }) => !unconfirmed.includes(name)),
+    };
     this.isIntact &&= version !== undefined;
-    this.record({ ...remaining, version }, recorded.place, recorded.request);
-    Object.assign(run.status, withFailures(run.status, denied));
+    if (recorded) this.record({ ...remaining, version }, recorded.place, recorded.request);
     return denied.size > 0;
+  }
+
+  /** A target that the install is leaving is cleared once the new one is written, so it need not hold that up. */
+  private unlessLeaving(place: Place, error: unknown): undefined {
+    const isLeaving = !isSamePlace(place, this.place) && !this.run.install.spec.suspend;
+    if (isLeaving && !this.run.waiter.signal.aborted) return undefined;
+    throw explained(error, `a denied skill is still in ${titleOf(place)}: `, '');
   }
 
   /** Fails, before anything is pulled, if the target cannot be written. */
   async reserve(): Promise<Place> {
-    const { status } = this.run;
-    const place = await this.target(this.place).reserve();
-    status.places = [...this.placesBesides(place), place];
-    return place;
+    this.reserved ??= await this.target(this.place).reserve();
+    return this.reserved;
   }
 
   async publish(publication: Publication, request: Inventory['request']): Promise<void> {
     const { recorded, run } = this;
     // A new commit that changes no skill is not worth a write.
-    const version =
-      this.isIntact && recorded?.digest === publication.digest ? recorded.version : await this.write(publication);
+    const isSame = this.isIntact && recorded && asWritten(recorded) === asWritten(publication);
+    const version = isSame ? recorded.version : await this.write(publication);
+    run.status.pending = undefined;
     this.record({ ...publication, version }, this.place, request);
     this.isIntact = true;
 
@@ -108,7 +115,10 @@ export class Holdings {
 
   /** Lets go of the targets that the install had before, once the new one has the content. */
   async releaseOthers(): Promise<void> {
-    if (this.isIntact) await this.release(this.placesBesides(this.place));
+    if (!this.isIntact) return;
+    await this.release(this.placesBesides(this.place)).catch((error: unknown) => {
+      throw explained(error, 'the previous target cannot be cleared: ', '; or set deletionPolicy: Retain to leave it');
+    });
   }
 
   /** For a deletion. A ConfigMap needs nothing: its owner has it deleted. */
@@ -126,8 +136,10 @@ export class Holdings {
   private async write(publication: Publication): Promise<string> {
     const { status, writer } = this.run;
     const place = await this.reserve();
-    const { inventory } = status;
+    const { inventory, pending } = status;
+    status.places = [...this.placesBesides(place), place];
     if (place.claim) {
+      status.pending = withPending(status, publication);
       // Written down first: whatever becomes of the Pod or the operator, the next reconcile must look at the volume.
       if (inventory && isSamePlace(place, inventory.place)) status.inventory = { ...inventory, version: undefined };
       await Promise.all([updateFinalizer(this.run), writer.write()]);
@@ -139,7 +151,10 @@ export class Holdings {
       return await this.target(place).publish(publication);
     } catch (error) {
       // A ConfigMap is written whole or not at all, and a refusal of names changes nothing.
-      if (!place.claim || error instanceof NamesTaken) [status.inventory, this.isIntact] = [inventory, wasIntact];
+      if (!place.claim || error instanceof NamesTaken) {
+        Object.assign(status, { inventory, pending });
+        this.isIntact = wasIntact;
+      }
       throw error;
     }
   }
@@ -169,4 +184,12 @@ export class Holdings {
     )?.claim?.newVolume;
     return new ClaimTarget(parts, install, { ...claim, newVolume }, waiter);
   }
+}
+
+function asWritten({ digest, skills }: Published): string {
+  return digest + installDigest(skills.map((skill) => ({ name: skill.name, digest: writtenDigest(skill) })));
+}
+
+function explained(error: unknown, before: string, after: string): unknown {
+  return error instanceof Failure ? new Failure(error.reason, before + error.message + after) : error;
 }

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { Failure, messageOf } from '../../api/failure.ts';
 import type { InstallObject } from '../../api/install-status.ts';
-import { installSpecSchema } from '../../api/skill-install.ts';
+import { REQUESTED_AT_ANNOTATION } from '../../api/names.ts';
+import { type InstallSpec, installSpecSchema } from '../../api/skill-install.ts';
 import { denialFor } from '../../policy/deny.ts';
 import { parseSource } from '../../source/parse.ts';
 import type { Next } from '../work-queue.ts';
@@ -19,26 +20,32 @@ export async function reconcile(
 ): Promise<Next> {
   const writer = new StatusWriter(parts, object);
   const spec = installSpecSchema.safeParse(object.spec);
-  if (!spec.success) {
-    await writer.write({ state: 'stalled', reason: 'InvalidSpec', message: z.prettifyError(spec.error) });
-    return {};
-  }
-  const install = { ...object, spec: spec.data };
+  const install = { ...object, spec: spec.data ?? standInSpec(object.spec) };
   const waiter = { signal, onWait: writer.reportWait.bind(writer) };
   const run: Run = { ...surroundings, parts, install, status: writer.draft, writer, waiter };
 
-  const failure = await converge(run).then(
+  const failure = await converge(run, spec.error && new Failure('InvalidSpec', z.prettifyError(spec.error))).then(
     () => undefined,
     (error: unknown) => asFailure(error, run),
   );
   if (failure) {
     writer.unsettle();
     if (!signal.aborted) writer.conclude(outcomeOf(failure, run));
+    // A request that stayed open would turn some later repair into an update.
+    if (!failure.passing) run.status.lastHandledRequestedAt = install.metadata.annotations[REQUESTED_AT_ANNOTATION];
   }
   // Even a run that was aborted may have published something. An install that is finalized is gone.
   if (failure || !(install.metadata.deletionTimestamp || run.isTerminating)) await writer.write();
   if (signal.aborted) return {};
   return failure?.passing ? { retry: true, afterMs: failure.retryAfterMs } : { afterMs: msUntilCheck(run) };
+}
+
+/** For a spec that cannot be read, so that deny rules and deletion, which go by the status, still work. */
+function standInSpec(spec: unknown): InstallSpec {
+  const { deletionPolicy } = installSpecSchema.pick({ deletionPolicy: true }).safeParse(spec).data ?? {
+    deletionPolicy: 'Retain',
+  };
+  return { source: { url: '' }, approval: 'Manual', suspend: true, deletionPolicy };
 }
 
 function asFailure(error: unknown, { parts, waiter }: Run): Failure {

@@ -1,9 +1,11 @@
+import { Failure } from '../../api/failure.ts';
 import type { LastPull } from '../../api/install-status.ts';
 import { fingerprint } from '../../bundle/digest.ts';
 import type { Grant } from '../../policy/authorize.ts';
 import { originOf, type Verdict } from '../../policy/decide.ts';
-import type { Obtained } from '../pulls/pull-job.ts';
-import { contentUnavailable, type Resolution } from '../pulls/pulls.ts';
+import { denialFor } from '../../policy/deny.ts';
+import { contentUnavailable, type Obtained } from '../pulls/pulls.ts';
+import type { Resolution } from '../pulls/resolutions.ts';
 import { approvedDraft, candidateOf, withDraft, withoutSuperseded } from './candidate.ts';
 import { offer, offerEarlier } from './content.ts';
 import type { Holdings } from './holdings.ts';
@@ -33,29 +35,51 @@ export async function update(
   const pulled = await parts.pulls.obtain(grant, known?.revision, install.metadata.namespace, waiter);
   if (before) checkUnchanged(run, pulled);
   const { revision } = pulled;
-  const history = before?.history ?? [];
+  const { refsHash } = known ?? pulled;
   const lastPull = {
     request: requestHash(grant, install.spec.skills),
     revision,
-    refsHash: (known ?? pulled).refsHash,
-    history,
+    refsHash,
+    history: before?.history ?? [],
   };
   status.lastPull = lastPull;
 
-  let verdict = await offer(run, holdings, pulled);
-  const earlier = verdict.action !== 'publish' && approvedDraft(history, install.spec, grant.policy, status.digest);
-  if (earlier && earlier.revision !== revision && (await offerEarlier(run, holdings, earlier))) {
-    verdict = await offer(run, holdings, pulled);
+  const offerLatest = async (): Promise<Verdict> => {
+    const published = status.digest;
+    const verdict = await offer(run, holdings, pulled);
+    lastPull.history = withDraft(lastPull.history, revision, verdict, install.spec.digest);
+    if (status.digest !== published) lastPull.history = withoutSuperseded(lastPull.history, status.revision);
+    report(run, pulled, verdict);
+    return verdict;
+  };
+  const verdict = await offerLatest();
+  const isComplete = verdict.action === 'publish' && verdict.awaiting.length === 0;
+  const earlier = !isComplete && approvedDraft(lastPull.history, install.spec, grant.policy, status.digest);
+  if (!earlier || earlier.revision === revision) return verdict;
+
+  try {
+    if (!(await offerEarlier(run, holdings, earlier))) return verdict;
+  } catch (error) {
+    if (!(error instanceof Failure && error.reason === 'ContentUnavailable')) throw error;
+    // Upstream has dropped it. The latest pull can still be reviewed, and the next try does not ask again.
+    lastPull.history = lastPull.history.filter((draft) => draft !== earlier);
+    parts.recordEvent(install, { type: 'Warning', reason: error.reason, message: error.message });
+    return verdict;
   }
-  status.lastPull = { ...lastPull, history: withoutSuperseded(withDraft(history, revision, verdict), status.revision) };
+  lastPull.history = withoutSuperseded(lastPull.history, earlier.revision);
+  return offerLatest();
+}
+
+function report({ status, policies }: Run, { revision, repositories }: Obtained, verdict: Verdict): void {
   status.candidate = candidateOf(revision, verdict, status.inventory?.skills);
-  // With nothing published, the results explain why.
-  if (!status.skillCount)
-    Object.assign(
-      status,
-      verdict.action === 'hold' && verdict.accepted.length > 0 ? skillReport([]) : skillReport(verdict.skills),
-    );
-  return verdict;
+  if (verdict.action === 'publish') return;
+  if (status.skillCount) {
+    const denial = denialFor(policies, status.inventory?.repositories ?? repositories);
+    status.skills = status.skills?.filter((skill) => skill.reason !== 'Denied' || denial(skill));
+  } else {
+    // With nothing published, the results explain why, unless they would call a held skill ready.
+    Object.assign(status, skillReport(verdict.accepted.length > 0 ? [] : verdict.skills));
+  }
 }
 
 /** A commit's content cannot change. If it seems to have, a sandbox has lied, then or now. */

@@ -22,7 +22,8 @@ export class Upstream {
     const agent =
       this.agents.get(key) ??
       new Agent({
-        connect: { lookup: checkedLookup(policy) },
+        // Node's own 250 ms would give up on a distant host's IPv4 address for an IPv6 one that has no route.
+        connect: { lookup: checkedLookup(policy), autoSelectFamilyAttemptTimeout: 2000 },
         keepAliveTimeout: 30_000,
         headersTimeout: 0,
         bodyTimeout: 0,

@@ -26,6 +26,10 @@ function admitWith(path: string, value: unknown): void {
 test.each<[string, unknown]>([
   ['metadata.labels.team', 'a'],
   ['spec.nodeName', 'node'],
+  ['spec.securityContext.fsGroup', 2000],
+  ['spec.volumes.0.emptyDir.sizeLimit', '1Gi'],
+  [`${WORKER}.securityContext.privileged`, false],
+  [`${WORKER}.securityContext.runAsNonRoot`, true],
   ['spec.runtimeClassName', 'gvisor'],
   ['spec.tolerations', [{ operator: 'Exists' }]],
   ['spec.securityContext.seLinuxOptions', { level: 's0:c1,c2' }],
@@ -38,6 +42,9 @@ test.each<[string, unknown]>([
 
 test.each<[string, unknown, string]>([
   ['metadata.labels', {}, 'label '],
+  ['metadata.annotations', { 'k8s.v1.cni.cncf.io/networks': 'lan' }, 'annotation '],
+  ['spec.securityContext.seLinuxOptions', { type: 'spc_t' }, 'securityContext.seLinuxOptions'],
+  [`${WORKER}.securityContext.appArmorProfile`, { type: 'Unconfined' }, 'container securityContext.appArmorProfile'],
   ['spec.automountServiceAccountToken', true, 'automountServiceAccountToken'],
   ['spec.serviceAccountName', 'admin', 'serviceAccountName'],
   ['spec.volumes.1', { name: 'token', projected: {} }, 'volumes'],

@@ -30,14 +30,28 @@ const CONTAINER_FIELDS = [
   'readinessProbe',
   'startupProbe',
 ];
-// These only ever confine a Pod further.
-const CONFINEMENTS = ['seLinuxOptions', 'appArmorProfile'];
+const confined = z.object({ type: z.enum(['RuntimeDefault', 'Localhost']) });
+/** Security settings that admission may add, with the values that loosen nothing. */
+const HARDENING: Record<string, z.ZodType> = {
+  privileged: z.literal(false),
+  runAsNonRoot: z.literal(true),
+  procMount: z.literal('Default'),
+  seccompProfile: confined,
+  appArmorProfile: confined,
+  seLinuxOptions: z.object({ type: z.enum(['container_t', 'container_init_t', 'container_kvm_t']).optional() }),
+};
+/** On a claim, these would change other people's files. */
+const WITHOUT_A_CLAIM: Record<string, z.ZodType> = { fsGroup: z.int(), fsGroupChangePolicy: z.string() };
+// Multus adds an interface that neither NetworkPolicy nor the canary covers.
+const NETWORK_ANNOTATIONS = ['k8s.v1.cni.cncf.io/networks', 'v1.multus-cni.io/default-network'];
 
 const fields = z.record(z.string(), z.unknown());
 const shapeSchema = z.object({
-  metadata: z.object({ labels: fields.default({}) }),
+  metadata: z.object({ labels: fields.default({}), annotations: fields.default({}) }),
   spec: z.looseObject({
     securityContext: fields.default({}),
+    // Admission may size the scratch folder.
+    volumes: z.array(z.looseObject({ emptyDir: z.object({}).optional() })).default([]),
     containers: z.array(
       z.looseObject({
         securityContext: fields.default({}),
@@ -53,8 +67,10 @@ function changed(names: string[], sent: Fields, admitted: Fields, prefix: string
   return names.filter((name) => !isDeepStrictEqual(sent[name], admitted[name])).map((name) => prefix + name);
 }
 
-function changedSecurity(sent: Fields, admitted: Fields, prefix: string): string[] {
-  const names = Object.keys({ ...sent, ...admitted }).filter((name) => !CONFINEMENTS.includes(name));
+function loosened(sent: Fields, admitted: Fields, harmless: Record<string, z.ZodType>, prefix: string): string[] {
+  const names = Object.keys({ ...sent, ...admitted }).filter(
+    (name) => !harmless[name]?.safeParse(admitted[name]).success,
+  );
   return changed(names, sent, admitted, `${prefix}securityContext.`);
 }
 
@@ -63,16 +79,23 @@ export function checkAdmitted(pod: JobPod, reply: unknown): void {
   const [sent, admitted] = [shapeSchema.parse(JSON.parse(JSON.stringify(pod))), shapeSchema.parse(reply)];
   const [ours] = sent.spec.containers;
   const [theirs, ...company] = admitted.spec.containers;
+  const hasClaim = sent.spec.volumes.some((volume) => 'persistentVolumeClaim' in volume);
   const changes = [
+    ...changed(NETWORK_ANNOTATIONS, sent.metadata.annotations, admitted.metadata.annotations, 'annotation '),
     ...changed(Object.keys(sent.metadata.labels), sent.metadata.labels, admitted.metadata.labels, 'label '),
     ...changed(POD_FIELDS, sent.spec, admitted.spec, ''),
-    ...changedSecurity(sent.spec.securityContext, admitted.spec.securityContext, ''),
+    ...loosened(
+      sent.spec.securityContext,
+      admitted.spec.securityContext,
+      { ...HARDENING, ...(hasClaim ? {} : WITHOUT_A_CLAIM) },
+      '',
+    ),
   ];
   if (!ours || !theirs || company.length > 0) changes.push('containers');
   else {
     changes.push(
       ...changed(CONTAINER_FIELDS, ours, theirs, 'container '),
-      ...changedSecurity(ours.securityContext, theirs.securityContext, 'container '),
+      ...loosened(ours.securityContext, theirs.securityContext, HARDENING, 'container '),
     );
     // AKS spells out the variables that the kubelet adds anyway.
     if (theirs.env.some(({ name, valueFrom }) => valueFrom || !name.startsWith('KUBERNETES_'))) changes.push('env');

@@ -8,6 +8,8 @@ import { type Job, type PodRequest, readJson } from './job.ts';
 import type { Host } from './server.ts';
 
 const MAX_PROBLEM_BYTES = 16 * 1024;
+// A Pod that has reached the canary tries many times, and one of those could be silent by chance.
+const QUIET_AFTER_REACHING_MS = 1000;
 
 export interface Patience {
   startMs: number;
@@ -27,6 +29,7 @@ export class Attempt<Answer> implements Host {
   private readonly end = new AbortController();
   private readonly admission = new AbortController();
   private stage: 'starting' | 'proving' | 'working' | 'answering' = 'starting';
+  private quietSince = Number.NEGATIVE_INFINITY;
   private deadline?: NodeJS.Timeout;
   private succeed: (answer: Answer) => void = () => {};
 
@@ -84,7 +87,9 @@ export class Attempt<Answer> implements Host {
     this.ended.throwIfAborted();
     if (this.stage !== 'starting' && this.stage !== 'proving') throw invalidStream('the Pod asked for a second job');
     const { proofMs } = this.patience;
-    if (canaryReached && proofMs !== undefined) {
+    if (canaryReached) this.quietSince = Number.POSITIVE_INFINITY;
+    else this.quietSince = Math.min(this.quietSince, performance.now());
+    if (proofMs !== undefined && performance.now() - this.quietSince < QUIET_AFTER_REACHING_MS) {
       if (this.stage === 'starting') this.failAfter(proofMs, () => notEnforced(proofMs));
       this.stage = 'proving';
       return stream.respond({ ':status': TOO_EARLY }, { endStream: true });
@@ -105,7 +110,7 @@ export class Attempt<Answer> implements Host {
     if (this.stage !== 'working') throw invalidStream('the Pod spoke out of turn');
     if (path === PATHS.answer) {
       this.stage = 'answering';
-      const answer = await this.job.receive(body);
+      const answer = await this.job.receive(body, this.ended);
       acknowledge(stream);
       return this.succeed(answer);
     }

@@ -21,7 +21,7 @@ export interface Job<Answer> {
   start(): object;
   /** Answers whatever else the Pod asks while it works. An error ends the job. */
   serve(request: PodRequest, signal: AbortSignal): Promise<Bytes>;
-  receive(answer: Bytes): Promise<Answer>;
+  receive(answer: Bytes, signal: AbortSignal): Promise<Answer>;
 }
 
 /** Where a job's Pod runs. */

@@ -21,10 +21,12 @@ export class Pods {
   /** By the job's label, because a volume Pod has the same name as the one before it. */
   private readonly held = new Map<string | undefined, PodObserver>();
   private readonly client: KubeClient;
+  private readonly pods: Informer<PodObject>;
   private readonly deletions: WorkQueue;
 
   constructor(client: KubeClient, pods: Informer<PodObject>, log: Logger) {
     this.client = client;
+    this.pods = pods;
     this.deletions = new WorkQueue(
       (key) => this.delete(key),
       (pod, error) => log.warn({ pod, err: error }, 'could not delete a Pod'),
@@ -41,14 +43,15 @@ export class Pods {
     released.throwIfAborted();
     const job = pod.metadata.labels[JOB_LABEL];
     this.held.set(job, observer);
-    released.addEventListener('abort', () => this.held.delete(job));
-    // If the reply is lost, the watch shows a Pod that nobody holds.
+    released.addEventListener('abort', () => {
+      this.held.delete(job);
+      // One that the watch has yet to show is deleted when it does.
+      const seen = this.pods.get(pod.metadata.namespace, pod.metadata.name);
+      if (seen && seen.metadata.labels[JOB_LABEL] === job) this.discard(seen);
+    });
     const admitted = await this.post(pod, released);
-    const created = objectSchema.parse(admitted);
-    if (released.aborted) this.discard(created);
-    else released.addEventListener('abort', () => this.discard(created));
     checkAdmitted(pod, admitted);
-    return created;
+    return objectSchema.parse(admitted);
   }
 
   private async post(pod: JobPod, signal: AbortSignal): Promise<unknown> {

@@ -99,7 +99,8 @@ export class Informer<T extends KubeObject> {
     )) {
       for (const object of page.items.flatMap((item) => this.parse(item) ?? [])) {
         vanished.delete(keyOf(object.metadata));
-        this.upsert(object);
+        // Even an older version counts: etcd may have been restored.
+        this.upsert(object, { evenIfOlder: true });
       }
       version = page.metadata.resourceVersion;
     }
@@ -137,10 +138,11 @@ export class Informer<T extends KubeObject> {
     return parsed.data;
   }
 
-  private upsert(object: T): void {
+  private upsert(object: T, { evenIfOlder = false } = {}): void {
     const { namespace, name, uid, resourceVersion } = object.metadata;
     const before = this.get(namespace, name);
-    if (before?.metadata.uid === uid && BigInt(before.metadata.resourceVersion) >= BigInt(resourceVersion)) return;
+    const known = before?.metadata.uid === uid ? BigInt(before.metadata.resourceVersion) : -1n;
+    if (evenIfOlder ? known === BigInt(resourceVersion) : known >= BigInt(resourceVersion)) return;
     this.objects.set(namespace, (this.objects.get(namespace) ?? new Map<string, T>()).set(name, object));
     for (const listener of this.listeners) listener(object, before);
   }

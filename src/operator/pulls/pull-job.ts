@@ -8,7 +8,7 @@ import { receivePull } from './receive.ts';
 import { hashed, refsRequest } from './ref-checks.ts';
 import type { Pulled, Store } from './store.ts';
 
-export interface Obtained extends Pulled {
+export interface PullingJob extends Job<Pulled> {
   /** Of the reply from which the ref was resolved. Absent for a recorded revision, and in version 0 of git's protocol. */
   refsHash?: string;
 }
@@ -22,7 +22,7 @@ export interface PullOrder {
 }
 
 /** The operator's side of a pull: the gateway for its requests, and the boundary and the store for its answer. */
-export function pullJob({ grant, key, revision, onStart }: PullOrder, upstream: Upstream, store: Store): Job<Obtained> {
+export function pullJob({ grant, key, revision, onStart }: PullOrder, upstream: Upstream, store: Store): PullingJob {
   const { source, policy, ownCommitsOnly } = grant;
   const { limits } = policy.spec;
   const where =
@@ -31,8 +31,7 @@ export function pullJob({ grant, key, revision, onStart }: PullOrder, upstream: 
       : { locations: [locationAt(source.locations, revision)] };
   const message: PullJob = { kind: 'pull', ...where, skills: source.skills, ownCommitsOnly, limits };
   const gateway = new Gateway(grant, upstream);
-  let refsHash: string | undefined;
-  return {
+  const job: PullingJob = {
     timeoutMs: limits.timeout,
     start: () => {
       onStart();
@@ -42,13 +41,14 @@ export function pullJob({ grant, key, revision, onStart }: PullOrder, upstream: 
       gateway.serve(request, signal, (body, reply) => {
         if (revision !== undefined || !body.equals(refsRequest(grant))) return reply;
         return hashed(reply, (hash) => {
-          refsHash ??= hash;
+          job.refsHash ??= hash;
         });
       }),
-    receive: async (answer) => {
-      const received = await receivePull(message, answer, store.folder);
+    receive: async (answer, signal) => {
+      const received = await receivePull(message, answer, store.folder, signal);
       const pulled = { ...received, revision: revision ?? received.revision, repositories: gateway.repositories };
-      return { ...(await store.add(key, pulled)), refsHash };
+      return store.add(key, pulled);
     },
   };
+  return job;
 }

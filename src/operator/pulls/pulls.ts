@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { Failure } from '../../api/failure.ts';
 import { fingerprint } from '../../bundle/digest.ts';
 import type { Grant } from '../../policy/authorize.ts';
@@ -7,16 +6,13 @@ import { formatRevision } from '../../source/revision.ts';
 import type { Upstream } from '../gateway/upstream.ts';
 import type { Placement, Waiter } from '../jobs/job.ts';
 import type { JobRunner } from '../jobs/runner.ts';
-import { type Obtained, pullJob } from './pull-job.ts';
+import { pullJob } from './pull-job.ts';
 import { RefChecks } from './ref-checks.ts';
+import { type Resolution, Resolutions } from './resolutions.ts';
 import { SharedTask } from './shared-task.ts';
-import type { Store } from './store.ts';
+import type { Pulled, Store } from './store.ts';
 
-/** What a ref stood for while the source's refs had this hash. */
-export interface Resolution {
-  revision: string;
-  refsHash?: string;
-}
+export type Obtained = Pulled & Resolution;
 
 export interface PullParts {
   runner: JobRunner;
@@ -28,13 +24,12 @@ export interface PullParts {
 /** Gets a source's skills from the store, from an equal pull that is under way, or from a new sandbox. */
 export class Pulls {
   private readonly joinable = new Map<string, SharedTask<Obtained>>();
-  private readonly resolutions = new LRUCache<string, Resolution>({ max: 2000 });
   private readonly parts: PullParts;
-  private readonly checks: RefChecks;
+  private readonly resolutions: Resolutions;
 
   constructor(parts: PullParts) {
     this.parts = parts;
-    this.checks = new RefChecks(parts.upstream);
+    this.resolutions = new Resolutions(new RefChecks(parts.upstream));
   }
 
   /** What the ref stands for, if that can be told without a Pod: the refs are as they were at a finished pull. */
@@ -46,10 +41,7 @@ export class Pulls {
   ): Promise<Resolution | undefined> {
     const pinned = pinnedRevision(grant);
     if (pinned) return { revision: pinned };
-    const known = [own, this.resolutions.get(storeKey(grant))].filter((resolution) => resolution?.refsHash);
-    if (known.length === 0) return undefined;
-    const refsHash = await this.checks.hashSince(grant, since, signal);
-    return known.find((resolution) => resolution?.refsHash === refsHash);
+    return this.resolutions.resolve(grant, storeKey(grant), own, since, signal);
   }
 
   /** Without a revision, a sandbox resolves the ref. */
@@ -67,12 +59,17 @@ export class Pulls {
     // Once a sandbox has resolved a ref, it may be older than what a newcomer has just pushed.
     const job = pullJob({ grant, key, revision, onStart: () => revision ?? close() }, upstream, store);
     const task: SharedTask<Obtained> = new SharedTask(async (shared) => {
-      const obtained = await runner
-        .run(job, sandboxFor(tenant), shared)
-        .catch((error: unknown) => Promise.reject(explainLoss(error, grant, revision)))
-        .finally(close);
-      if (obtained.refsHash) this.resolutions.set(key, { revision: obtained.revision, refsHash: obtained.refsHash });
-      return obtained;
+      try {
+        const pulled = await runner.run(job, sandboxFor(tenant), shared);
+        const { refsHash } = job;
+        if (refsHash) this.resolutions.succeeded(key, { revision: pulled.revision, refsHash });
+        return { ...pulled, refsHash };
+      } catch (error) {
+        if (revision === undefined) this.resolutions.failed(key, error, job.refsHash);
+        throw explainLoss(error, grant, revision);
+      } finally {
+        close();
+      }
     });
     this.joinable.set(request, task);
     return task.join(waiter);

@@ -8,12 +8,17 @@ import { formatRevision } from '../../source/revision.ts';
 import type { Pulled } from './store.ts';
 
 /** Takes a sandbox's answer across the boundary. If it fails, nothing is left in `folder`. */
-export async function receivePull(job: PullJob, answer: Bytes, folder: string): Promise<Omit<Pulled, 'repositories'>> {
+export async function receivePull(
+  job: PullJob,
+  answer: Bytes,
+  folder: string,
+  signal?: AbortSignal,
+): Promise<Omit<Pulled, 'repositories'>> {
   const { header, files } = await openStream(answer, pullAnswerSchema, job.limits);
   checkAnswers(job, header);
   const bundle = await Bundle.spool(files, header.skills.length, folder);
   try {
-    return { revision: formatRevision(header.revision), skills: await inspect(header.skills, bundle), bundle };
+    return { revision: formatRevision(header.revision), skills: await inspect(header.skills, bundle, signal), bundle };
   } catch (error) {
     await bundle.discard();
     throw error;

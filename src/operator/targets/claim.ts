@@ -21,11 +21,10 @@ import { volumePlacement } from '../jobs/volume-pod.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Informer } from '../kube/informer.ts';
 import { type Claim, getsEmptyVolume, isWritable, mountingOf, notWritable, readClaim } from './claim-state.ts';
-import { type Holding, type Target, titleOf } from './target.ts';
+import { type Holding, NOTHING, type Target, titleOf } from './target.ts';
 
 const TIMEOUT_MS = 300_000;
 const MAX_MESSAGE_BYTES = 2 * MIB;
-const NOTHING: Published = { revision: '', digest: '', repositories: [], skills: [] };
 
 // The Pod's name already keeps writers apart. This spares them from waiting for it in a place of the runner's.
 const locks = new Locks();
@@ -60,17 +59,18 @@ export class ClaimTarget implements Target {
   async reserve(): Promise<Place> {
     const claim = await this.find();
     if (!isWritable(claim)) throw notWritable(this.place.claimName);
+    await mountingOf(this.access.client, claim);
     return { claim: { ...this.place, newVolume: claim.spec.volumeName ? this.place.newVolume : claim.metadata.uid } };
   }
 
   async publish(publication: Publication): Promise<string> {
-    const claim = await this.run('write', publication, publication.read);
+    const claim = await this.run({ kind: 'write' }, publication, publication.read);
     if (!claim) throw notWritable(this.place.claimName);
     return claim.metadata.uid;
   }
 
-  async withdraw(remaining: Holding): Promise<string | undefined> {
-    if (await this.run('prune', remaining)) return remaining.version;
+  async withdraw(remaining: Holding, denied: string[]): Promise<string | undefined> {
+    if (await this.run({ kind: 'prune', denied }, remaining)) return remaining.version;
     // With only its label gone, the skill is still on it.
     if (await this.find()) throw notWritable(this.place.claimName);
     return undefined;
@@ -78,7 +78,7 @@ export class ClaimTarget implements Target {
 
   /** A claim that is gone, going or closed to us is left as it is, so that no deletion hangs on it. */
   async release(): Promise<void> {
-    if (this.install.spec.deletionPolicy === 'Delete') await this.run('prune', NOTHING);
+    if (this.install.spec.deletionPolicy === 'Delete') await this.run({ kind: 'prune' }, NOTHING);
   }
 
   private find(): Promise<Claim | undefined> {
@@ -86,16 +86,20 @@ export class ClaimTarget implements Target {
   }
 
   /** Gives the claim, or undefined if it may not be written. */
-  private run(kind: VolumeJob['kind'], content: Published, read?: Publication['read']): Promise<Claim | undefined> {
+  private run(
+    task: Pick<VolumeJob, 'kind' | 'denied'>,
+    content: Published,
+    read?: Publication['read'],
+  ): Promise<Claim | undefined> {
     const { config, client, runner } = this.access;
     const { namespace, name } = this.install.metadata;
-    const job = volumeJob({ kind, path: this.place.path, share: shareOf(name, content) }, read);
+    const job = volumeJob({ ...task, path: this.place.path, share: shareOf(name, content) }, read);
     this.waiter.onWait();
     return locks.run(`${namespace}/${this.place.claimName}`, this.waiter.signal, async () => {
       const claim = await this.find();
       if (!isWritable(claim)) return undefined;
       // With no volume there is nothing to remove, and a Pod would only have one provisioned.
-      if (kind === 'prune' && !claim.spec.volumeName) return claim;
+      if (task.kind === 'prune' && !claim.spec.volumeName) return claim;
       const access = { claim, user: this.place.runAsUser, ...(await mountingOf(client, claim)) };
       const attempt = (claimGroup: boolean): Promise<VolumeAnswer> =>
         runner.run(job, volumePlacement(config, client, { ...access, claimGroup }), this.waiter);

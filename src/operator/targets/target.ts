@@ -1,12 +1,13 @@
 import type { Place, SkillInstall } from '../../api/install-status.ts';
 import { quote } from '../../api/printable.ts';
 import type { Publication, Published } from '../../bundle/publication.ts';
-import { normalFolder } from '../../source/location.ts';
 
 /** Content, and the version of the object that holds it. Without a version, nothing about it is certain. */
 export interface Holding extends Published {
   version?: string;
 }
+
+export const NOTHING: Holding = { revision: '', digest: '', repositories: [], skills: [] };
 
 export interface Target {
   /** What is there now, if it is ours and whole. `recorded` saves looking where nothing has changed since. */
@@ -15,8 +16,8 @@ export interface Target {
   reserve(): Promise<Place>;
   /** All of a skill or nothing. Gives the new version. */
   publish(publication: Publication): Promise<string>;
-  /** Removes every skill but those of `remaining`, without the source or the store. Gives the new version. */
-  withdraw(remaining: Holding): Promise<string | undefined>;
+  /** Empties the `denied` folders of all but what `remaining` lists, without the source or the store. Gives the new version. */
+  withdraw(remaining: Holding, denied: string[]): Promise<string | undefined>;
   /** The install is done with this target: its skills are removed or, under `Retain`, left for good. */
   release(): Promise<void>;
 }
@@ -24,7 +25,15 @@ export interface Target {
 export function placeOf({ metadata, spec }: SkillInstall): Place {
   const claim = spec.target?.persistentVolumeClaim;
   if (!claim) return { configMap: spec.target?.configMap?.name ?? metadata.name };
-  return { claim: { ...claim, path: normalFolder(claim.path, 'target.persistentVolumeClaim.path', 'InvalidSpec') } };
+  return {
+    claim: {
+      ...claim,
+      path: claim.path
+        .split('/')
+        .filter((name) => name !== '' && name !== '.')
+        .join('/'),
+    },
+  };
 }
 
 export function isSamePlace(a: Place, b: Place | undefined): boolean {

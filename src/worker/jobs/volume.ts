@@ -34,8 +34,11 @@ async function write({ path, share }: VolumeJob, volume: Directory, fetch: Fetch
   );
 }
 
-async function prune({ path, share }: VolumeJob, volume: Directory): Promise<void> {
-  if (TreeWriter.hasWritten(volume, path)) await TreeWriter.using(volume, path, (writer) => writer.keepOnly(share));
+async function prune({ path, share, denied }: VolumeJob, volume: Directory): Promise<void> {
+  if (TreeWriter.hasWritten(volume, path))
+    await TreeWriter.using(volume, path, (writer) =>
+      denied ? writer.withdraw(share, denied) : writer.keepOnly(share),
+    );
 }
 
 function unwritable({ path }: VolumeJob, volume: Directory): NonNullable<VolumeAnswer['unwritable']> {

@@ -42,3 +42,36 @@ export async function claimInUse(tenant, options) {
   await onVolume(tenant, 'chown 1000 .');
   return agent;
 }
+
+/** A claim that will bind to a volume that already exists, root's and filled by `script`. Gives its path on the node. */
+export async function claimOfExistingVolume(tenant, script) {
+  const path = `/run/${tenant.name}`;
+  await onNode('sh', ['-ec', `mkdir -m 755 ${path}; cd ${path}; ${script}`]);
+  const storage = { accessModes: ['ReadWriteOnce'], storageClassName: tenant.name };
+  const metadata = { name: tenant.name };
+  const nodeSelectorTerms = [{ matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'Exists' }] }];
+  await tenant.own({
+    apiVersion: 'storage.k8s.io/v1',
+    kind: 'StorageClass',
+    metadata,
+    provisioner: 'kubernetes.io/no-provisioner',
+    volumeBindingMode: 'WaitForFirstConsumer',
+  });
+  await tenant.own({
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata,
+    spec: {
+      ...storage,
+      capacity: { storage: '1Mi' },
+      local: { path },
+      nodeAffinity: { required: { nodeSelectorTerms } },
+    },
+  });
+  await tenant.apply('v1', 'PersistentVolumeClaim', 'skills', {
+    metadata: { labels: { 'skillgate.dev/access': 'write' } },
+    spec: { ...storage, resources: { requests: { storage: '1Mi' } } },
+  });
+
+  return path;
+}
