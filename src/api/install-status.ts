@@ -51,7 +51,10 @@ export type PublishedSkill = z.infer<typeof publishedSkillSchema>;
 const placeSchema = z.object({
   configMap: z.string().optional(),
   claim: claimTargetSchema
-    .extend({ newVolume: z.string().optional().describe("The claim's uid, if it had no volume when first used.") })
+    .extend({
+      path: z.string(),
+      newVolume: z.string().optional().describe("The claim's uid, if it had no volume when first used."),
+    })
     .optional(),
 });
 /** A ConfigMap or a folder on a claim. */

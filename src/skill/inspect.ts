@@ -17,7 +17,6 @@ const mayBePointer = ({ size }: FileInfo): boolean => size > 120 && size < 1024;
 
 interface Named {
   name: string;
-  /** Set only where it differs from the name. */
   targetName?: string;
   path: string;
 }

@@ -9,7 +9,7 @@ test.each([
     [{ name: 'b' }, { name: 'missing' }, { name: 'a' }],
     ['b', 'missing', 'a'],
   ],
-  [[{ name: 'a' }, { name: 'A' }, { name: 'a', targetName: 'a' }], ['a']],
+  [[{ name: 'a' }, { name: 'A' }, { name: 'a', targetName: 'a' }], ['a as a']],
   [
     [{ name: 'b', targetName: 'x' }, { name: 'a' }, { name: 'b' }],
     ['b as x', 'a', 'b'],

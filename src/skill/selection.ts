@@ -16,7 +16,7 @@ export function inOrderAsked(
     const key = JSON.stringify(normalRequest(request));
     const result = results.get(key);
     const folder = safeName(request.targetName ?? request.name);
-    if (result) listed.set(key + folder, folder === result.name ? result : { ...result, targetName: folder });
+    if (result) listed.set(key + folder, request.targetName === undefined ? result : { ...result, targetName: folder });
   }
   return [...listed.values()];
 }

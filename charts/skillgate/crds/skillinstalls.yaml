@@ -379,13 +379,7 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               description: "It must have the label skillgate.dev/access: write."
                             path:
-                              default: ""
-                              description: "The folder on the volume. Default: the volume's root."
-                              x-kubernetes-validations:
-                                - rule: "!self.matches('(^|/)[.][.](/|$)')"
-                                  message: must stay on the volume, so it cannot hold ".."
                               type: string
-                              maxLength: 1024
                             runAsUser:
                               default: 1000
                               description: The user and group that write the files.
@@ -397,6 +391,7 @@ spec:
                               type: string
                           required:
                             - claimName
+                            - path
                     version:
                       description: The ConfigMap's resourceVersion or the claim's uid. Absent while a write is unconfirmed.
                       type: string
@@ -543,13 +538,7 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             description: "It must have the label skillgate.dev/access: write."
                           path:
-                            default: ""
-                            description: "The folder on the volume. Default: the volume's root."
-                            x-kubernetes-validations:
-                              - rule: "!self.matches('(^|/)[.][.](/|$)')"
-                                message: must stay on the volume, so it cannot hold ".."
                             type: string
-                            maxLength: 1024
                           runAsUser:
                             default: 1000
                             description: The user and group that write the files.
@@ -561,6 +550,7 @@ spec:
                             type: string
                         required:
                           - claimName
+                          - path
                 lastPull:
                   description: What the ref last resolved to, and the ten latest digests.
                   type: object
