@@ -245,7 +245,7 @@ spec:
               value: --no-deprecation
             - name: SKILLGATE_IMAGE
               value: "localhost/skillgate:0.1.0"
-            - name: SKILLGATE_IMAGE_PULL_POLICY
+            - name: SKILLGATE_PULL_POLICY
               value: IfNotPresent
             - name: SKILLGATE_SETTINGS
               value: "{\"logLevel\":\"info\",\"sandbox\":{\"dangerouslySkipIsolationProof\":false,\"isolationTimeout\":\"15s\",\"maxJobs\":8,\"namespace\":\"skillgate-sandbox\",\"resources\":{\"limits\":{\"cpu\":\"2\",\"ephemeral-storage\":\"2Gi\",\"memory\":\"512Mi\"},\"requests\":{\"cpu\":\"100m\",\"ephemeral-storage\":\"64Mi\",\"memory\":\"128Mi\"}},\"startTimeout\":\"120s\"},\"storeSize\":\"1Gi\",\"volumePod\":{\"resources\":{\"limits\":{\"cpu\":\"1\",\"memory\":\"256Mi\"},\"requests\":{\"cpu\":\"100m\",\"memory\":\"64Mi\"}}}}"

@@ -21,7 +21,7 @@ test('the kustomization gives the sandboxes the image that it gives the operator
     .map((document) => document.toJS())
     .find(({ kind }) => kind === 'Deployment');
   const [{ image, env }] = deployment.spec.template.spec.containers;
-  expect(env).toContainEqual({ name: 'SKILLGATE_IMAGE', value: image });
+  expect(env.filter(({ value }) => value === image)).toEqual([{ name: 'SKILLGATE_IMAGE', value: image }]);
 });
 
 test.for([

@@ -27,7 +27,7 @@ const environmentSchema = z.object({
   POD_IP: z.union([z.ipv4(), z.ipv6()]),
   POD_NAMESPACE: z.string(),
   SKILLGATE_IMAGE: z.string(),
-  SKILLGATE_IMAGE_PULL_POLICY: z.string(),
+  SKILLGATE_PULL_POLICY: z.string(),
   SKILLGATE_SETTINGS: z
     .string()
     .transform((text): unknown => JSON.parse(text))
@@ -47,11 +47,11 @@ export const STORE_FOLDER = '/var/cache/skillgate';
 export function readConfig(environment: NodeJS.ProcessEnv): Config {
   const parsed = environmentSchema.safeParse(environment);
   if (!parsed.success) throw new Error(`run the operator through its chart: ${z.prettifyError(parsed.error)}`);
-  const { POD_IP, POD_NAMESPACE, SKILLGATE_IMAGE, SKILLGATE_IMAGE_PULL_POLICY, SKILLGATE_SETTINGS } = parsed.data;
+  const { POD_IP, POD_NAMESPACE, SKILLGATE_IMAGE, SKILLGATE_PULL_POLICY, SKILLGATE_SETTINGS } = parsed.data;
   return {
     ...SKILLGATE_SETTINGS,
     namespace: POD_NAMESPACE,
     podAddress: POD_IP,
-    image: { name: SKILLGATE_IMAGE, pullPolicy: SKILLGATE_IMAGE_PULL_POLICY },
+    image: { name: SKILLGATE_IMAGE, pullPolicy: SKILLGATE_PULL_POLICY },
   };
 }

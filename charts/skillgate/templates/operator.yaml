@@ -50,7 +50,7 @@ spec:
               value: --no-deprecation
             - name: SKILLGATE_IMAGE
               value: {{ include "skillgate.image" . | quote }}
-            - name: SKILLGATE_IMAGE_PULL_POLICY
+            - name: SKILLGATE_PULL_POLICY
               value: {{ .Values.image.pullPolicy }}
             - name: SKILLGATE_SETTINGS
               value: {{ pick .Values "logLevel" "storeSize" "sandbox" "volumePod" | toJson | quote }}

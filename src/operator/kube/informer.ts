@@ -114,10 +114,12 @@ export class Informer<T extends KubeObject> {
     const url = `${path}?${new URLSearchParams({ ...query, labelSelector })}`;
     const accept = metadataOnly ? METADATA_ONLY : undefined;
     const input = await this.client.stream(url, accept, (WATCH_SECONDS + 10) * 1000, signal);
+    // Leaving the loop early makes both report an abort, which would otherwise end the process.
+    const lines = createInterface({ input: input.on('error', () => {}) }).on('error', () => {});
     try {
-      for await (const line of createInterface({ input })) this.apply(eventSchema.parse(JSON.parse(line)));
+      for await (const line of lines) this.apply(eventSchema.parse(JSON.parse(line)));
     } finally {
-      input.on('error', () => {}).destroy();
+      input.destroy();
     }
   }
 
