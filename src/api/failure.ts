@@ -75,6 +75,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The same failure with more said around it. Any other error stays as it is. */
+export function reworded(error: unknown, before: string, after = ''): unknown {
+  return error instanceof Failure ? new Failure(error.reason, before + error.message + after) : error;
+}
+
 /** Turns a skill's own fault into data, and lets every other error end the job. */
 export function skillProblem(error: unknown): Problem {
   if (error instanceof SkillFault) return { reason: error.reason, message: error.message };

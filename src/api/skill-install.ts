@@ -41,7 +41,6 @@ export const claimTargetSchema = z.object({
     }),
   runAsUser: z.int32().min(1).default(1000).describe('The user and group that write the files.'),
 });
-export type ClaimTargetSpec = z.infer<typeof claimTargetSchema>;
 
 const targetSchema = z.object({
   configMap: z

@@ -11,6 +11,7 @@ import { Holdings } from './holdings.ts';
 import type { Run } from './run.ts';
 import { rulesHasher, specHash } from './settled.ts';
 import { lastPullOf, update } from './update.ts';
+import { withdrawDenied } from './withdrawal.ts';
 
 /** The steps of a reconcile. Each may throw a Failure. Without one, the status has its conditions when this returns. */
 export async function converge(run: Run, invalidSpec?: Failure): Promise<void> {
@@ -23,7 +24,7 @@ export async function converge(run: Run, invalidSpec?: Failure): Promise<void> {
 
   await updateFinalizer(run);
   await holdings.observe();
-  if (await holdings.withdrawDenied()) {
+  if (await withdrawDenied(run, holdings)) {
     writer.unsettle();
     await writer.write(outcomeOfPublished(run, holdings));
   }

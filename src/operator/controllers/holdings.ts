@@ -1,27 +1,27 @@
-import { Failure } from '../../api/failure.ts';
-import type { Inventory, Place } from '../../api/install-status.ts';
+import { reworded } from '../../api/failure.ts';
+import type { InstallStatus, Inventory, Place, PublishedSkill } from '../../api/install-status.ts';
 import { shortList } from '../../api/printable.ts';
+import { MAX_SKILLS } from '../../api/skill-source-policy.ts';
 import { installDigest } from '../../bundle/digest.ts';
 import { NamesTaken } from '../../bundle/folder/tree-writer.ts';
 import { type Publication, type Published, writtenDigest } from '../../bundle/publication.ts';
 import { ClaimTarget } from '../targets/claim.ts';
 import { ConfigMapTarget } from '../targets/config-map.ts';
-import { type Holding, isSamePlace, NOTHING, placeOf, type Target, titleOf } from '../targets/target.ts';
+import { type Holding, isSamePlace, placeOf, type Target, titleOf } from '../targets/target.ts';
 import { updateFinalizer } from './finalizer.ts';
 import type { Run } from './run.ts';
-import { withFailures } from './skill-report.ts';
-import { deniedIn, withPending } from './suspects.ts';
 
-/** What an install has published and where. Every write to a target goes through here, and so into the status. */
+/** What an install has published and where. It keeps the status in step with every write to a target. */
 export class Holdings {
   /** Whether the spec's target is known to hold exactly what is recorded. */
   isIntact = false;
   /** A volume Pod has been asked to write. If that failed, a repair would only fail too. */
   hasTriedWrite = false;
-  private readonly run: Run;
-  private readonly place: Place;
   /** Whole content that is not what is recorded: a write whose status was lost. */
-  private unrecorded?: Holding;
+  unrecorded?: Holding;
+  /** The spec's target. */
+  readonly place: Place;
+  private readonly run: Run;
   private reserved?: Place;
 
   constructor(run: Run) {
@@ -55,42 +55,6 @@ export class Holdings {
     if (this.place.claim) this.isIntact = false;
   }
 
-  /** Takes denied skills out of every target, and says whether any had been published. */
-  async withdrawDenied(): Promise<boolean> {
-    const { recorded, run } = this;
-    const { status, policies } = run;
-    const denied = deniedIn(recorded, policies);
-    const unconfirmed = [this.unrecorded, status.pending].flatMap((content) => [...deniedIn(content, policies).keys()]);
-    if (denied.size === 0 && unconfirmed.length === 0) return false;
-
-    // Said first, so that it shows even if a target cannot be reached.
-    Object.assign(status, withFailures(status, denied));
-    const skills = recorded?.skills.filter(({ name }) => !denied.has(name)) ?? [];
-    const remaining = { ...(recorded ?? NOTHING), skills, digest: installDigest(skills) };
-    let version: string | undefined;
-    for (const place of status.places ?? []) {
-      const left = await this.target(place)
-        .withdraw(remaining, [...denied.keys(), ...unconfirmed])
-        .catch((error: unknown) => this.unlessLeaving(place, error));
-      if (isSamePlace(place, recorded?.place)) version = left;
-    }
-    const { pending } = status;
-    status.pending = pending && {
-      ...pending,
-      skills: pending.skills.filter(({ name }) => !unconfirmed.includes(name)),
-    };
-    this.isIntact &&= version !== undefined;
-    if (recorded) this.record({ ...remaining, version }, recorded.place, recorded.request);
-    return denied.size > 0;
-  }
-
-  /** A target that the install is leaving is cleared once the new one is written, so it need not hold that up. */
-  private unlessLeaving(place: Place, error: unknown): undefined {
-    const isLeaving = !isSamePlace(place, this.place) && !this.run.install.spec.suspend;
-    if (isLeaving && !this.run.waiter.signal.aborted) return undefined;
-    throw explained(error, `a denied skill is still in ${titleOf(place)}: `, '');
-  }
-
   /** Fails, before anything is pulled, if the target cannot be written. */
   async reserve(): Promise<Place> {
     this.reserved ??= await this.target(this.place).reserve();
@@ -117,7 +81,7 @@ export class Holdings {
   async releaseOthers(): Promise<void> {
     if (!this.isIntact) return;
     await this.release(this.placesBesides(this.place)).catch((error: unknown) => {
-      throw explained(error, 'the previous target cannot be cleared: ', '; or set deletionPolicy: Retain to leave it');
+      throw reworded(error, 'the previous target cannot be cleared: ', '; or set deletionPolicy: Retain to leave it');
     });
   }
 
@@ -159,7 +123,7 @@ export class Holdings {
     }
   }
 
-  private record(
+  record(
     { revision, digest, repositories, skills, version }: Holding,
     place: Place,
     request: Inventory['request'],
@@ -174,7 +138,7 @@ export class Holdings {
     return this.run.status.places?.filter((other) => !isSamePlace(other, place)) ?? [];
   }
 
-  private target(place: Place): Target {
+  target(place: Place): Target {
     const { parts, install, status, waiter } = this.run;
     if (!place.claim) return new ConfigMapTarget(parts, install, place.configMap ?? install.metadata.name);
     // The spec's own runAsUser counts for its own folder, as it may have been corrected since.
@@ -190,6 +154,16 @@ function asWritten({ digest, skills }: Published): string {
   return digest + installDigest(skills.map((skill) => ({ name: skill.name, digest: writtenDigest(skill) })));
 }
 
-function explained(error: unknown, before: string, after: string): unknown {
-  return error instanceof Failure ? new Failure(error.reason, before + error.message + after) : error;
+/** Adds the skills of a write that is about to start to those that a claim may hold beyond the inventory. */
+function withPending(
+  { inventory, pending }: InstallStatus,
+  { repositories, skills }: Published,
+): InstallStatus['pending'] {
+  const keyOf = ({ name, digest }: PublishedSkill): string => `${digest} ${name}`;
+  const possible = new Map([...(pending?.skills ?? []), ...skills].map((skill) => [keyOf(skill), skill]));
+  for (const skill of inventory?.skills ?? []) possible.delete(keyOf(skill));
+  return {
+    repositories: [...new Set([...(pending?.repositories ?? []), ...repositories])],
+    skills: [...possible.values()].slice(-MAX_SKILLS),
+  };
 }
