@@ -482,7 +482,7 @@ spec:
                     - repositories
                     - skills
                 pending:
-                  description: Skills that a volume Pod was told to write, and that may be on the claim though it never answered.
+                  description: "Other skills that a target may hold: those of an unfinished write, or in a target yet to be cleared."
                   type: object
                   properties:
                     repositories:

@@ -112,7 +112,7 @@ export const installStatusSchema = z.object({
   pending: inventorySchema
     .pick({ repositories: true, skills: true })
     .optional()
-    .describe('Skills that a volume Pod was told to write, and that may be on the claim though it never answered.'),
+    .describe('Other skills that a target may hold: those of an unfinished write, or in a target yet to be cleared.'),
   places: z.array(placeSchema).optional().describe('Every target that may hold files of this install.'),
   lastPull: lastPullSchema.optional().describe('What the ref last resolved to, and the ten latest digests.'),
   settled: z

@@ -86,6 +86,33 @@ describe.concurrent('approval', () => {
 });
 
 describe.concurrent('deny', () => {
+  test("by a renamed repository's new name counts once a pull has seen that name", async ({ tenant, expect }) => {
+    const [old, renamed] = [tenant.repository(skills('pdf')), tenant.repository(pdfSaying('new'), { name: 'renamed' })];
+    await tenant.policy({ deny: [{ repository: `github.com/${tenant.name}/renamed` }] });
+    await tenant.install({ source: { url: old.url } });
+    await old.behave({ kind: 'redirect', to: renamed.url.replace('.git', '') });
+    expect(await tenant.requestReconcile()).toMatchObject({ reason: 'Denied', skillCount: 0 });
+    expect(await tenant.published()).toEqual({});
+  });
+
+  test('keeps after a skill in an earlier target that could not be cleared', async ({ tenant, expect }) => {
+    await claimInUse(tenant);
+    const repository = tenant.repository(skills('pdf', 'docx'));
+    await tenant.install({ source: { url: repository.url }, target: onClaim() });
+    await onVolume(tenant, 'chmod 555 pdf docx');
+    expect((await tenant.edit({ target: null, skills: [{ name: 'docx' }] })).message).toContain(
+      'previous target cannot be cleared',
+    );
+
+    await tenant.policy({ deny: [{ skill: 'pdf' }] });
+    await tenant.waitFor(({ message }) => message.includes('a denied skill is still in claim'));
+    await onVolume(tenant, 'chmod 755 pdf');
+    await expect.poll(() => onVolume(tenant, 'ls')).toBe('docx');
+    await onVolume(tenant, 'chmod 755 docx');
+    await tenant.edit({ interval: '1h' });
+    expect((await tenant.waitFor('Published')).pending).toBeUndefined();
+  });
+
   test('reaches what an unfinished write may have left on a claim', async ({ tenant, expect }) => {
     await claimInUse(tenant);
     const source = { url: tenant.repository(skills('pdf', 'docx')).url };

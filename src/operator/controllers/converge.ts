@@ -1,13 +1,12 @@
-import type { Failure } from '../../api/failure.ts';
+import { Failure } from '../../api/failure.ts';
 import { REQUESTED_AT_ANNOTATION } from '../../api/names.ts';
-import { authorize } from '../../policy/authorize.ts';
-import { summarize, type Verdict } from '../../policy/decide.ts';
+import { authorize, type Grant } from '../../policy/authorize.ts';
 import { governingPolicy } from '../../policy/governing.ts';
 import { parseSource } from '../../source/parse.ts';
-import type { Outcome } from './conditions.ts';
 import { repair } from './content.ts';
 import { updateFinalizer } from './finalizer.ts';
 import { Holdings } from './holdings.ts';
+import { outcomeOfPublished, outcomeOfSuspension, outcomeOfVerdict } from './outcomes.ts';
 import type { Run } from './run.ts';
 import { rulesHasher, specHash } from './settled.ts';
 import { lastPullOf, update } from './update.ts';
@@ -26,7 +25,7 @@ export async function converge(run: Run, invalidSpec?: Failure): Promise<void> {
   await holdings.observe();
   if (await withdrawDenied(run, holdings)) {
     writer.unsettle();
-    await writer.write(outcomeOfPublished(run, holdings));
+    await writer.write(outcomeOfPublished(run));
   }
   if (invalidSpec) throw invalidSpec;
   if (install.spec.suspend) return suspend(run);
@@ -34,25 +33,48 @@ export async function converge(run: Run, invalidSpec?: Failure): Promise<void> {
   try {
     await followSource(run, holdings);
   } catch (error) {
-    // What went wrong with an update need not keep the old content from being put back.
-    if (!run.waiter.signal.aborted && !holdings.hasTriedWrite) await repair(run, holdings).catch(() => {});
-    throw error;
+    if (!run.waiter.signal.aborted) await tidyUpAfter(error, run, holdings).catch(() => {});
+    throw holdings.unreached() ?? error;
   }
   await updateFinalizer(run);
+  const unreached = holdings.unreached();
+  if (unreached) throw unreached;
+}
+
+function suspend(run: Run): void {
+  const outcome = outcomeOfSuspension(run);
+  if (!outcome) {
+    run.writer.keepOutcome();
+    return;
+  }
+  run.writer.unsettle();
+  run.writer.conclude(outcome);
 }
 
 async function followSource(run: Run, holdings: Holdings): Promise<void> {
-  const { parts, install, status, writer } = run;
-  const { namespace, uid, annotations } = install.metadata;
+  const { install, status } = run;
   status.policy = undefined;
-  const policy = governingPolicy(run.policies, namespace);
+  const policy = governingPolicy(run.policies, install.metadata.namespace);
   status.policy = policy.name;
   const grant = authorize(parseSource(install.spec), policy);
-  const rulesHash = rulesHasher(run, policy);
 
-  const requestedAt = annotations[REQUESTED_AT_ANNOTATION];
-  const isRequested = requestedAt !== undefined && requestedAt !== status.lastHandledRequestedAt;
+  const requestedAt = install.metadata.annotations[REQUESTED_AT_ANNOTATION] ?? status.lastHandledRequestedAt;
+  const isRequested = requestedAt !== status.lastHandledRequestedAt;
   if (isRequested) holdings.doubt();
+  try {
+    await catchUp(run, holdings, grant, isRequested);
+    status.lastHandledRequestedAt = requestedAt;
+  } catch (error) {
+    // A request that stayed open after its answer would turn some later repair into an update.
+    if (error instanceof Failure && !error.passing) status.lastHandledRequestedAt = requestedAt;
+    throw error;
+  }
+}
+
+/** Resolves the ref if that is due, and does whatever the status does not yet account for. */
+async function catchUp(run: Run, holdings: Holdings, grant: Grant, isRequested: boolean): Promise<void> {
+  const { parts, install, status, writer } = run;
+  const rulesHash = rulesHasher(run, grant.policy);
   const needsWrite = holdings.recorded !== undefined && !holdings.isIntact;
   if (needsWrite) writer.expectWork();
   if (!holdings.isIntact) await holdings.reserve();
@@ -71,43 +93,16 @@ async function followSource(run: Run, holdings: Holdings): Promise<void> {
     const verdict = await update(run, holdings, grant, known);
     await repair(run, holdings);
     await holdings.releaseOthers();
-    writer.conclude(outcomeOf(verdict, run, holdings));
+    writer.conclude(outcomeOfVerdict(verdict, run));
     status.settled = { spec: specHash(run), rules: rulesHash(status) };
   }
-  if (since !== undefined) parts.schedule.markChecked(uid, startedAt);
-  if (isRequested) status.lastHandledRequestedAt = requestedAt;
+  if (since !== undefined) parts.schedule.markChecked(install.metadata.uid, startedAt);
 }
 
-/** A suspended install stays as it was, unless that would call a spec ready that was never acted on. */
-function suspend(run: Run): void {
-  const { status, writer } = run;
-  const [ready, other] = status.conditions ?? [];
-  const isApplied = status.settled?.spec === specHash(run);
-  if (isApplied && ready && other?.type !== 'Reconciling') {
-    writer.keepOutcome();
-    return;
-  }
-  writer.unsettle();
-  const message = `${isApplied ? 'its last try did not finish' : 'this spec has not been applied'}; set suspend: false`;
-  writer.conclude({ state: 'stalled', reason: 'Suspended', message });
-}
-
-function outcomeOf(verdict: Verdict, run: Run, holdings: Holdings): Outcome {
-  const stands = verdict.action === 'publish' || verdict.routine;
-  return stands ? outcomeOfPublished(run, holdings) : { state: 'stalled', ...verdict.problem };
-}
-
-function outcomeOfPublished({ status }: Run, holdings: Holdings): Outcome {
-  const failed = (status.skills ?? []).filter(({ ready }) => !ready);
-  const problem = summarize(
-    failed.map(({ name, reason = '', message = '' }) => ({ name, problem: { reason, message } })),
-  );
-  if (problem) return { state: 'stalled', ...problem };
-  const count = `${status.skillCount} ${status.skillCount === 1 ? 'skill' : 'skills'}`;
-  const draft = status.candidate ? `; ${status.candidate.revision} waits in status.candidate` : '';
-  return {
-    state: 'ready',
-    reason: 'Published',
-    message: `${count} in ${holdings.title} at ${status.revision}${draft}`,
-  };
+/** What went wrong with an update need not keep the old content from being put back, or an old target from being cleared. */
+async function tidyUpAfter(error: unknown, run: Run, holdings: Holdings): Promise<void> {
+  const reason = error instanceof Failure ? error.reason : undefined;
+  const isThatContent = reason === 'ContentUnavailable' && run.status.lastPull?.revision === run.status.revision;
+  if (!holdings.hasTriedWrite && reason !== 'RateLimited' && !isThatContent) await repair(run, holdings);
+  await holdings.releaseOthers();
 }

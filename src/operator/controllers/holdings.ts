@@ -1,5 +1,5 @@
 import { reworded } from '../../api/failure.ts';
-import type { InstallStatus, Inventory, Place, PublishedSkill } from '../../api/install-status.ts';
+import type { Inventory, Place, PublishedSkill } from '../../api/install-status.ts';
 import { shortList } from '../../api/printable.ts';
 import { MAX_SKILLS } from '../../api/skill-source-policy.ts';
 import { installDigest } from '../../bundle/digest.ts';
@@ -7,7 +7,7 @@ import { NamesTaken } from '../../bundle/folder/tree-writer.ts';
 import { type Publication, type Published, writtenDigest } from '../../bundle/publication.ts';
 import { ClaimTarget } from '../targets/claim.ts';
 import { ConfigMapTarget } from '../targets/config-map.ts';
-import { type Holding, isSamePlace, placeOf, type Target, titleOf } from '../targets/target.ts';
+import { type Holding, isSamePlace, placeOf, type Target } from '../targets/target.ts';
 import { updateFinalizer } from './finalizer.ts';
 import type { Run } from './run.ts';
 
@@ -19,10 +19,13 @@ export class Holdings {
   hasTriedWrite = false;
   /** Whole content that is not what is recorded: a write whose status was lost. */
   unrecorded?: Holding;
+  /** Earlier targets that a denied skill could not be taken out of, with the cause. */
+  readonly stuck: { place: Place; error: unknown }[] = [];
   /** The spec's target. */
   readonly place: Place;
   private readonly run: Run;
   private reserved?: Place;
+  private hasTriedRelease = false;
 
   constructor(run: Run) {
     this.run = run;
@@ -32,10 +35,6 @@ export class Holdings {
   get recorded(): (Holding & Inventory) | undefined {
     const { revision, digest, inventory } = this.run.status;
     return revision && digest && inventory ? { ...inventory, revision, digest } : undefined;
-  }
-
-  get title(): string {
-    return titleOf(this.place);
   }
 
   /** Compares the record with the target. An install with no record takes over what it left there before. */
@@ -55,6 +54,24 @@ export class Holdings {
     if (this.place.claim) this.isIntact = false;
   }
 
+  /** Why a denied skill is still in a target that has not been let go of since. */
+  unreached(): unknown {
+    return this.stuck.find(({ place }) => this.run.status.places?.some((known) => isSamePlace(known, place)))?.error;
+  }
+
+  /** Notes skills that some target may hold beyond the inventory, for deny rules to see. */
+  suspect({ repositories, skills }: Published): void {
+    const { status } = this.run;
+    const { inventory, pending } = status;
+    const keyOf = ({ name, digest }: PublishedSkill): string => `${digest} ${name}`;
+    const possible = new Map([...(pending?.skills ?? []), ...skills].map((skill) => [keyOf(skill), skill]));
+    for (const skill of inventory?.skills ?? []) possible.delete(keyOf(skill));
+    status.pending = {
+      repositories: [...new Set([...(pending?.repositories ?? []), ...repositories])],
+      skills: [...possible.values()].slice(-MAX_SKILLS),
+    };
+  }
+
   /** Fails, before anything is pulled, if the target cannot be written. */
   async reserve(): Promise<Place> {
     this.reserved ??= await this.target(this.place).reserve();
@@ -66,8 +83,10 @@ export class Holdings {
     // A new commit that changes no skill is not worth a write.
     const isSame = this.isIntact && recorded && asWritten(recorded) === asWritten(publication);
     const version = isSame ? recorded.version : await this.write(publication);
-    run.status.pending = undefined;
     this.record({ ...publication, version }, this.place, request);
+    // An earlier target keeps what it has until it is cleared.
+    if (this.placesBesides(this.place).length === 0) run.status.pending = undefined;
+    else if (recorded) this.suspect(recorded);
     this.isIntact = true;
 
     const staying = new Set(publication.skills.map(({ name }) => name));
@@ -79,10 +98,12 @@ export class Holdings {
 
   /** Lets go of the targets that the install had before, once the new one has the content. */
   async releaseOthers(): Promise<void> {
-    if (!this.isIntact) return;
+    if (!this.isIntact || this.hasTriedRelease) return;
+    this.hasTriedRelease = true;
     await this.release(this.placesBesides(this.place)).catch((error: unknown) => {
       throw reworded(error, 'the previous target cannot be cleared: ', '; or set deletionPolicy: Retain to leave it');
     });
+    this.run.status.pending = undefined;
   }
 
   /** For a deletion. A ConfigMap needs nothing: its owner has it deleted. */
@@ -103,7 +124,7 @@ export class Holdings {
     const { inventory, pending } = status;
     status.places = [...this.placesBesides(place), place];
     if (place.claim) {
-      status.pending = withPending(status, publication);
+      this.suspect(publication);
       // Written down first: whatever becomes of the Pod or the operator, the next reconcile must look at the volume.
       if (inventory && isSamePlace(place, inventory.place)) status.inventory = { ...inventory, version: undefined };
       await Promise.all([updateFinalizer(this.run), writer.write()]);
@@ -152,18 +173,4 @@ export class Holdings {
 
 function asWritten({ digest, skills }: Published): string {
   return digest + installDigest(skills.map((skill) => ({ name: skill.name, digest: writtenDigest(skill) })));
-}
-
-/** Adds the skills of a write that is about to start to those that a claim may hold beyond the inventory. */
-function withPending(
-  { inventory, pending }: InstallStatus,
-  { repositories, skills }: Published,
-): InstallStatus['pending'] {
-  const keyOf = ({ name, digest }: PublishedSkill): string => `${digest} ${name}`;
-  const possible = new Map([...(pending?.skills ?? []), ...skills].map((skill) => [keyOf(skill), skill]));
-  for (const skill of inventory?.skills ?? []) possible.delete(keyOf(skill));
-  return {
-    repositories: [...new Set([...(pending?.repositories ?? []), ...repositories])],
-    skills: [...possible.values()].slice(-MAX_SKILLS),
-  };
 }

@@ -23,6 +23,8 @@ export interface StatusAccess {
 export class StatusWriter {
   /** Steps change this; `write` sends it. */
   readonly draft: InstallStatus;
+  /** Whether this reconcile has needed a Pod. */
+  hasWaited = false;
   private readonly access: StatusAccess;
   private readonly install: InstallObject;
   private written: InstallStatus;
@@ -77,6 +79,7 @@ export class StatusWriter {
 
   /** A routine update leaves the conditions alone, and a retry keeps showing what went wrong. */
   reportWait(problem?: Problem): void {
+    this.hasWaited = true;
     const isUnseen = this.draft.observedGeneration !== this.install.metadata.generation;
     const looksReady = this.draft.conditions?.[0]?.status === 'True';
     if (!problem && !isUnseen && !(this.isInDoubt && looksReady)) return;

@@ -11,6 +11,7 @@ import { offer, offerEarlier } from './content.ts';
 import type { Holdings } from './holdings.ts';
 import type { Run } from './run.ts';
 import { skillReport } from './skill-report.ts';
+import { withdrawIfRenamed } from './withdrawal.ts';
 
 /** The last pull, if it was for what the spec asks now. */
 export function lastPullOf({ install, status }: Run, grant: Grant): LastPull | undefined {
@@ -34,6 +35,7 @@ export async function update(
   const before = lastPullOf(run, grant);
   const pulled = await parts.pulls.obtain(grant, known?.revision, install.metadata.namespace, waiter);
   if (before) checkUnchanged(run, pulled);
+  await withdrawIfRenamed(run, holdings, pulled.repositories);
   const { revision } = pulled;
   const { refsHash } = known ?? pulled;
   const lastPull = {
@@ -48,13 +50,13 @@ export async function update(
     const published = status.digest;
     const verdict = await offer(run, holdings, pulled);
     lastPull.history = withDraft(lastPull.history, revision, verdict, install.spec.digest);
-    if (status.digest !== published) lastPull.history = withoutSuperseded(lastPull.history, status.revision);
+    if (status.digest !== published || isComplete(verdict))
+      lastPull.history = withoutSuperseded(lastPull.history, status.revision);
     report(run, pulled, verdict);
     return verdict;
   };
   const verdict = await offerLatest();
-  const isComplete = verdict.action === 'publish' && verdict.awaiting.length === 0;
-  const earlier = !isComplete && approvedDraft(lastPull.history, install.spec, grant.policy, status.digest);
+  const earlier = !isComplete(verdict) && approvedDraft(lastPull.history, install.spec, grant.policy, status.digest);
   if (!earlier || earlier.revision === revision) return verdict;
 
   try {
@@ -69,6 +71,8 @@ export async function update(
   lastPull.history = withoutSuperseded(lastPull.history, earlier.revision);
   return offerLatest();
 }
+
+const isComplete = ({ action, awaiting }: Verdict): boolean => action === 'publish' && awaiting.length === 0;
 
 function report({ status, policies }: Run, { revision, repositories }: Obtained, verdict: Verdict): void {
   status.candidate = candidateOf(revision, verdict, status.inventory?.skills);

@@ -30,17 +30,35 @@ export async function withdrawDenied(run: Run, holdings: Holdings): Promise<bool
       .catch((error: unknown) => unlessLeaving(run, holdings, place, error));
     if (isSamePlace(place, recorded?.place)) version = left;
   }
-  status.pending = pending && { ...pending, skills: pending.skills.filter(({ name }) => !unconfirmed.has(name)) };
   holdings.isIntact &&= version !== undefined;
   if (recorded) holdings.record({ ...remaining, version }, recorded.place, recorded.request);
+  if (holdings.stuck.length === 0) {
+    status.pending = pending && { ...pending, skills: pending.skills.filter(({ name }) => !unconfirmed.has(name)) };
+  } else if (recorded) {
+    holdings.suspect(recorded);
+  }
   return denied.size > 0;
 }
 
-/** A target that the install is leaving is cleared once the new one is written, so it need not hold that up. */
-function unlessLeaving({ install, waiter }: Run, holdings: Holdings, place: Place, error: unknown): undefined {
-  const isLeaving = !isSamePlace(place, holdings.place) && !install.spec.suspend;
-  if (isLeaving && !waiter.signal.aborted) return undefined;
-  throw reworded(error, `a denied skill is still in ${titleOf(place)}: `);
+/** A target that the install is leaving is cleared once the new one is written, so it must not hold that up. */
+function unlessLeaving({ install, waiter }: Run, holdings: Holdings, place: Place, cause: unknown): undefined {
+  const error = reworded(cause, `a denied skill is still in ${titleOf(place)}: `);
+  if (isSamePlace(place, holdings.place) || install.spec.suspend || waiter.signal.aborted) throw error;
+  holdings.stuck.push({ place, error });
+  return undefined;
+}
+
+/** A repository that has been renamed since its skills were published is now denied by its new name too. */
+export async function withdrawIfRenamed(
+  run: Run,
+  holdings: Holdings,
+  [name = '', ...aliases]: string[],
+): Promise<void> {
+  const { inventory } = run.status;
+  if (!inventory?.repositories.includes(name) || aliases.every((alias) => inventory.repositories.includes(alias)))
+    return;
+  run.status.inventory = { ...inventory, repositories: [...new Set([...inventory.repositories, ...aliases])] };
+  await withdrawDenied(run, holdings);
 }
 
 /** The denied skills among those that a target holds, or may hold, by their folders. */

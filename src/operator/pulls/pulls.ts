@@ -96,6 +96,6 @@ export function contentUnavailable(revision: string, why: string): Failure {
   return new Failure(
     'ContentUnavailable',
     `the content recorded for ${revision} cannot be had: ${why}; the target is left alone. ` +
-      'To take what the source has now, change the skillgate.dev/requestedAt annotation',
+      'To take what the source has now, change the skillgate.dev/requestedAt annotation, and approve the result if need be',
   );
 }

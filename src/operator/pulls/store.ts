@@ -50,9 +50,13 @@ export class Store {
   /** Gives the pull to use. An equal one that is already here stays, as someone may be reading it. */
   async add(request: string, pulled: Pulled): Promise<Pulled> {
     const existing = this.get(request, pulled.revision);
-    if (existing) await pulled.bundle.discard();
-    else this.pulls.set(`${request} ${pulled.revision}`, pulled);
-    return existing ?? pulled;
+    if (!existing) {
+      this.pulls.set(`${request} ${pulled.revision}`, pulled);
+      return pulled;
+    }
+    existing.repositories = [...new Set([...existing.repositories, ...pulled.repositories])];
+    await pulled.bundle.discard();
+    return existing;
   }
 }
 
