@@ -280,8 +280,8 @@ describe.concurrent('a claim', () => {
       'the volume Pod',
       async () => (await volumePods(tenant)).length > 0 && volumePods(tenant),
     );
-    await staging;
     expect((await tenant.get()).status.pending.skills).toMatchObject([{ name: 'pdf' }]);
+    await staging;
     await kube.delete(tenant.path('pods', pod.metadata.name));
     // Old or new, it is one whole version.
     expect(await onVolume(tenant, 'cd pdf; echo $(ls | wc -l) $(tail -n 1 SKILL.md)')).toMatch(/^(1 # pdf|901 new)$/);
