@@ -75,6 +75,8 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
+
 /** The same failure with more said around it. Any other error stays as it is. */
 export function reworded(error: unknown, before: string, after = ''): unknown {
   return error instanceof Failure ? new Failure(error.reason, before + error.message + after) : error;

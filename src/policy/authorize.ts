@@ -73,6 +73,11 @@ export function authorizeRedirect(grant: Grant, route: Route, target: URL): stri
   }
 }
 
+/** All that decides what a grant may reach. Whatever is cached for one grant serves another only if this is equal. */
+export function accessRules({ policy: { name, spec } }: Grant): unknown[] {
+  return [name, spec.allowedHosts, spec.repositories, spec.privateNetworks];
+}
+
 function checkHost(host: string, { name, spec }: Policy): void {
   const allowed = spec.allowedHosts.map(normalHost).filter(Boolean);
   if (!allowed.includes(host)) throw notListed(`host ${quote(host)}`, 'allowedHosts', name, allowed);

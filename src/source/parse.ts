@@ -8,6 +8,8 @@ import { applyFields, normalFolder, splitRefAndFolder } from './location.ts';
 import { repositoryAt } from './repository.ts';
 import type { Location, OtherSource, Source } from './source.ts';
 
+const ARCHIVE = /\.(zip|tar\.gz|tgz)$/i;
+
 interface GitSpelling {
   repository: string[];
   locations: Location[];
@@ -42,7 +44,7 @@ function versionRange(typed: string | undefined, [location]: Location[]): string
 }
 
 function readAsGit({ scheme, host, segments }: Address): GitSpelling | undefined {
-  if (scheme === 'oci' || /\.(zip|tar\.gz|tgz)$/i.test(segments.at(-1) ?? '')) return undefined;
+  if (scheme === 'oci' || ARCHIVE.test(segments.at(-1) ?? '')) return undefined;
   if (host === 'github.com') return readGitHub(segments);
   // GitLab, wherever it is hosted, ends a project's path with "-".
   const dash = segments.indexOf('-');
@@ -72,7 +74,7 @@ function readGitHub([owner, nameAndSkill, ...rest]: string[]): GitSpelling {
 function otherKind({ scheme, host, segments }: Address): OtherSource['kind'] {
   const last = segments.at(-1) ?? '';
   if (scheme === 'oci') return 'oci';
-  if (/\.(zip|tar\.gz|tgz)$/i.test(last)) return 'archive';
+  if (ARCHIVE.test(last)) return 'archive';
   if (/^skill\.md$/i.test(last)) return 'file';
   return host === 'modelscope.cn' && /^(skills|collections)$/.test(segments[0] ?? '') ? 'modelscope' : 'well-known';
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { errorCode } from '../api/failure.ts';
 import type { Invitation } from '../job/protocol.ts';
 
 // Several at once, so that one lost packet is not taken for a firewall.
@@ -16,7 +17,7 @@ async function connects(host: string, port: number, signal?: AbortSignal): Promi
     await once(socket, 'connect', { signal });
     return true;
   } catch (error) {
-    if (BLOCKED.includes((error as NodeJS.ErrnoException).code ?? '')) return false;
+    if (BLOCKED.includes(errorCode(error) ?? '')) return false;
     throw error;
   } finally {
     socket.destroy();

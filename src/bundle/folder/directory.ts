@@ -10,12 +10,11 @@ import {
   readSync,
   type Stats,
 } from 'node:fs';
+import { errorCode } from '../../api/failure.ts';
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 
 const CHUNK_BYTES = 256 * 1024;
-
-export const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
 
 /**
  * A folder held open, so that no link, even one planted while we work, can lead an operation elsewhere.

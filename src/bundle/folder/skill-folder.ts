@@ -1,9 +1,10 @@
 import { accessSync, constants, rmdirSync, unlinkSync } from 'node:fs';
 import { posix } from 'node:path';
+import { errorCode } from '../../api/failure.ts';
 import { SKILL_FILE } from '../../skill/name.ts';
 import { SkillDigests } from '../digest.ts';
 import type { StreamFile } from '../stream.ts';
-import { type Directory, errorCode } from './directory.ts';
+import type { Directory } from './directory.ts';
 
 // One skill's folder, in which the files that the record lists are ours and any others are not.
 

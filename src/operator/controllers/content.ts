@@ -45,20 +45,13 @@ export async function offer(
   try {
     await holdings.publish(await publicationOf(pulled, verdict.accepted), request);
   } catch (error) {
+    if (!(error instanceof NamesTaken)) throw error;
     // Only the volume knows which names are taken. Those skills fail, and the rest is decided anew.
-    const news =
-      error instanceof NamesTaken
-        ? error.taken.filter(
-            ({ name }) => !taken.has(name) && verdict.accepted.some((skill) => folderOf(skill) === name),
-          )
-        : [];
+    const offered = new Set(verdict.accepted.map(folderOf));
+    const news = error.taken.filter(({ name }) => offered.has(name) && !taken.has(name));
     if (news.length === 0) throw error;
-    return offer(
-      run,
-      holdings,
-      pulled,
-      new Map([...taken, ...news.map(({ name, message }) => [name, message] as const)]),
-    );
+    const allTaken = new Map([...taken, ...news.map(({ name, message }) => [name, message] as const)]);
+    return offer(run, holdings, pulled, allTaken);
   }
   Object.assign(run.status, skillReport(verdict.skills));
   return verdict;

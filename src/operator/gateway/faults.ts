@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { Failure, messageOf } from '../../api/failure.ts';
+import { errorCode, Failure, messageOf } from '../../api/failure.ts';
 import { quote } from '../../api/printable.ts';
 
 const MAX_RETRY_AFTER_MS = 3_600_000;
@@ -32,7 +32,7 @@ export function statusFailure(source: string, status: number, headers: IncomingH
 
 export function networkFailure(host: string, error: unknown): Failure {
   if (error instanceof Failure) return error;
-  const code = (error as NodeJS.ErrnoException).code ?? '';
+  const code = errorCode(error) ?? '';
   if (CERTIFICATE_CODES.test(code)) {
     return new Failure(
       'CertificateInvalid',

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { pipeline } from 'node:stream/promises';
 import { Failure } from '../../api/failure.ts';
 import { invalidStream } from '../../bundle/boundary.ts';
-import { CutStream } from '../../bundle/bytes.ts';
+import { type Bytes, CutStream } from '../../bundle/bytes.ts';
 import { type Hello, PATHS, problemSchema, TOO_EARLY } from '../../job/protocol.ts';
 import { type Job, type PodRequest, readJson } from './job.ts';
 import type { Host } from './server.ts';
@@ -122,7 +122,7 @@ export class Attempt<Answer> implements Host {
   }
 
   /** Ends the job with the reply's own error before the Pod can notice the cut and blame something else. */
-  private async *failingWith(reply: AsyncIterable<Buffer> | Iterable<Buffer>): AsyncGenerator<Buffer> {
+  private async *failingWith(reply: Bytes): AsyncGenerator<Buffer> {
     try {
       yield* reply;
     } catch (error) {

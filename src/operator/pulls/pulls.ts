@@ -1,6 +1,6 @@
 import { Failure } from '../../api/failure.ts';
 import { fingerprint } from '../../bundle/digest.ts';
-import type { Grant } from '../../policy/authorize.ts';
+import { accessRules, type Grant } from '../../policy/authorize.ts';
 import { isCommit } from '../../source/location.ts';
 import { formatRevision } from '../../source/revision.ts';
 import type { Upstream } from '../gateway/upstream.ts';
@@ -77,8 +77,8 @@ export class Pulls {
 }
 
 /** Everything that decides what a pull may reach and what it gives. */
-function storeKey({ source, policy: { name, spec } }: Grant): string {
-  return fingerprint([source, name, spec.allowedHosts, spec.repositories, spec.privateNetworks, spec.limits]);
+function storeKey(grant: Grant): string {
+  return fingerprint([grant.source, ...accessRules(grant), grant.policy.spec.limits]);
 }
 
 function pinnedRevision({ source }: Grant): string | undefined {

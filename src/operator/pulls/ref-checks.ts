@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { Failure } from '../../api/failure.ts';
 import { type Bytes, head } from '../../bundle/bytes.ts';
 import { fingerprint } from '../../bundle/digest.ts';
-import type { Grant } from '../../policy/authorize.ts';
+import { accessRules, type Grant } from '../../policy/authorize.ts';
 import { listRefsCommand, refPrefixes } from '../../source/packets.ts';
 import { UPLOAD_PACK } from '../../source/routes.ts';
 import { Gateway } from '../gateway/gateway.ts';
@@ -38,15 +38,7 @@ export class RefChecks {
 
   /** A hash of the source's refs as they were at `since` or later. Installs that are due together share a request. */
   async hashSince(grant: Grant, since: number, signal: AbortSignal): Promise<string> {
-    const { name, spec } = grant.policy;
-    const key = fingerprint([
-      grant.source.url,
-      refPrefixes(grant.source),
-      name,
-      spec.allowedHosts,
-      spec.repositories,
-      spec.privateNetworks,
-    ]);
+    const key = fingerprint([grant.source.url, refPrefixes(grant.source), ...accessRules(grant)]);
     let check = this.recent.get(key);
     if (!check || check.startedAt < since || check.task.isAborted) {
       check = { startedAt: Date.now(), task: new SharedTask((shared) => this.check(grant, key, shared.signal)) };

@@ -1,8 +1,8 @@
-import { Failure, messageOf } from '../../api/failure.ts';
+import { errorCode, Failure, messageOf } from '../../api/failure.ts';
 import { quote } from '../../api/printable.ts';
 import { openStream } from '../../bundle/boundary.ts';
 import type { Bytes } from '../../bundle/bytes.ts';
-import { Directory, errorCode } from '../../bundle/folder/directory.ts';
+import { Directory } from '../../bundle/folder/directory.ts';
 import { NamesTaken, TreeWriter } from '../../bundle/folder/tree-writer.ts';
 import { namesHeaderSchema } from '../../bundle/stream.ts';
 import { FIXED_LIMITS } from '../../bundle/tally.ts';
